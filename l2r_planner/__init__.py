@@ -1,0 +1,1 @@
+"""Learns to race from one camera with an episodic-memory planner."""

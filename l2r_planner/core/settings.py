@@ -1,0 +1,121 @@
+"""Settings by dotted name, as YAML files, the command line and ROS parameters spell them."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from l2r_planner.core.config import PRESETS, Config
+from l2r_planner.core.errors import ConfigError
+
+MAX_FILE_BYTES = 1_000_000
+ModelT = TypeVar("ModelT", bound=BaseModel)
+
+
+def preset(name: str) -> Config:
+    if name not in PRESETS:
+        raise ConfigError(f"there is no preset {name!r}; choose from {', '.join(PRESETS)}")
+    return PRESETS[name]
+
+
+def flatten(model: BaseModel) -> dict[str, Any]:
+    """{"planner.cruise_kph": 36.0, ...}"""
+    flat: dict[str, Any] = {}
+    for name, value in model:
+        if isinstance(value, BaseModel):
+            flat |= {f"{name}.{key}": inner for key, inner in flatten(value).items()}
+        else:
+            flat[name] = value
+    return flat
+
+
+def override(base: ModelT, settings: Mapping[str, Any]) -> ModelT:
+    """`base` with dotted `settings` applied, or a `ConfigError` that names each bad one."""
+    known, document = flatten(base), base.model_dump()
+    for name, value in settings.items():
+        if name not in known:
+            close = [key for key in known if key.endswith(f".{name}")] or get_close_matches(
+                name, known
+            )
+            hint = f"did you mean {close[0]}?" if close else "docs/configuration.md lists them"
+            raise ConfigError(f"there is no setting {name!r}; {hint}")
+        if isinstance(value, bool) and not isinstance(known[name], bool):
+            raise ConfigError(f"{name} is {value}; it is not a switch, and now is {known[name]!r}")
+        section, _, key = name.rpartition(".")
+        (document[section] if section else document)[key] = value
+    return validated(type(base), document)
+
+
+def validated(model: type[ModelT], document: Mapping[str, Any]) -> ModelT:
+    try:
+        return model.model_validate(document)
+    except ValidationError as error:
+        problems = [
+            str(problem["ctx"]["error"])
+            if problem["type"] == "value_error"
+            else f"{'.'.join(map(str, problem['loc']))} is {_shown(problem['input'])}: {problem['msg']}"
+            for problem in error.errors()[:5]
+        ]
+        raise ConfigError("; ".join(problems)) from error
+
+
+def _shown(value: object) -> str:
+    return f"a {type(value).__name__}" if isinstance(value, list | dict) and value else repr(value)
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """From `name=value` strings; a value is read as YAML."""
+    settings = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise ConfigError(f"{assignment!r} is not NAME=VALUE, such as planner.cruise_kph=30")
+        settings[name.strip().lower()] = _parse_yaml(value, assignment)
+    return settings
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """From a YAML file of sections, bare or as a ROS parameter file under `/**`."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ConfigError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB")
+        document = _parse_yaml(path.read_bytes(), str(path))
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}") from error
+    for wrapper in ("/**", "ros__parameters"):
+        if isinstance(document, dict) and list(document) == [wrapper]:
+            document = document[wrapper]
+    if not isinstance(document, dict | None):
+        raise ConfigError(f"{path} must hold sections of settings, like config/paper.yaml")
+    settings: dict[str, Any] = {}
+    for section, body in (document or {}).items():
+        if isinstance(body, dict):
+            settings |= {f"{section}.{key}".lower(): value for key, value in body.items()}
+        elif body is not None or section not in Config.model_fields:
+            settings[str(section).lower()] = body
+    return settings
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a key that is given twice, where PyYAML would drop the first without a word."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            name = key.value.lower() if isinstance(key, yaml.ScalarNode) else None
+            if name in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"{name} is given twice", problem_mark=key.start_mark
+                )
+            seen.add(name)
+        return super().construct_mapping(node, deep)
+
+
+def _parse_yaml(text: str | bytes, source: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise ConfigError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from error

@@ -1,0 +1,62 @@
+"""What passes between the car and the planner. Left and counter-clockwise are positive."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+"""True on the road; (rows, columns), or a stack of those."""
+Pixels = NDArray[np.uint8]
+"""RGB; (rows, columns, 3), or a stack of those."""
+
+KPH_PER_MPS = 3.6
+STEP_S = 0.1
+
+
+class Action(NamedTuple):
+    """Both in -1..1; positive is left and forward."""
+
+    steer: float
+    accel: float
+
+
+STOP = Action(0.0, -1.0)
+
+
+class Odometry(NamedTuple):
+    speed_mps: float
+    yaw_rate_rps: float
+
+
+@dataclass(frozen=True)
+class Observation:
+    """All that an agent may see at one instant."""
+
+    time_s: float
+    frame: Pixels
+    odometry: Odometry
+
+
+@dataclass(frozen=True)
+class Support:
+    """A remembered point that a decision considered."""
+
+    episode: int
+    step: int
+    mirrored: bool
+    distance: float
+    value: float
+    steer: float
+
+
+@dataclass(frozen=True)
+class Decision:
+    """An action, the rule that chose it, and the remembered points behind it, best first."""
+
+    action: Action
+    rule: str
+    support: tuple[Support, ...] = ()

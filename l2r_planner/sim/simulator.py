@@ -1,0 +1,90 @@
+"""One car on one circuit under the reference conditions."""
+
+import math
+
+from l2r_planner.core.plan import Outcome, Phase, Plan
+from l2r_planner.core.seeds import stream
+from l2r_planner.core.types import STEP_S, STOP, Action, Mask, Observation, Odometry
+from l2r_planner.sim.camera import Viewpoint
+from l2r_planner.sim.car import WIDTH_M, Car
+from l2r_planner.sim.circuit import Circuit
+from l2r_planner.sim.referee import Referee
+from l2r_planner.sim.renderer import Renderer
+
+PITCH_SD_RAD, PITCH_TIME_S = math.radians(0.3), 1.0
+SPEED_SCALE_SD, SPEED_NOISE_MPS = 0.01, 0.03
+YAW_BIAS_RPS, YAW_NOISE_RPS = 0.002, 0.002
+RESPAWN_S = 1.0  # The clock jumps at a teleport, which tells a planner to forget its last frames.
+START_YAW_RAD = 0.25
+
+
+class Simulator:
+    """`car` and `referee` hold the truth, which only baselines and benchmarks may read."""
+
+    car: Car
+    referee: Referee
+
+    def __init__(self, circuit: Circuit) -> None:
+        self.circuit = circuit
+        self._renderer = Renderer(circuit)
+
+    def reset(self, plan: Plan) -> None:
+        """Start at rest: on the centre line for a race, anywhere across the road for training."""
+        self.plan, self.time_s, self._steps = plan, 0.0, 0
+        self._rng = rng = stream("episode", plan.seed, plan.number)
+        start_m = rng.uniform(0, self.circuit.length_m)
+        self._renderer.relight(rng)
+        self._speed_scale = 1 + SPEED_SCALE_SD * rng.normal()
+        self._yaw_bias_rps = YAW_BIAS_RPS * rng.choice([-1, 1])
+        self._pitch_rad = PITCH_SD_RAD * rng.normal()
+        self.referee = Referee(self.circuit, start_m, plan.laps)
+        if plan.phase is Phase.RACE:
+            self._spawn()
+        else:
+            index = self.circuit.index(start_m)
+            right_m, left_m = self.circuit.right_m[index], self.circuit.left_m[index]
+            room_m = max((left_m + right_m) / 2 - WIDTH_M, 0)
+            offset_m = (left_m - right_m) / 2 + room_m * rng.uniform(-1, 1)
+            self._spawn(offset_m, START_YAW_RAD * rng.uniform(-1, 1))
+        self._sense()
+
+    def step(self, action: Action, late_s: float = 0.0) -> Outcome:
+        """Drive for one period. For its first `late_s` the previous action still applies."""
+        if not all(math.isfinite(value) for value in action):
+            raise ValueError(f"{action} is not finite")
+        action = Action(*(max(-1.0, min(1.0, float(value))) for value in action))
+        self.car.advance(self._held, late_s)
+        self.car.advance(action, STEP_S - late_s)
+        self._held = action
+        self._steps += 1
+        self.time_s += STEP_S
+        reward, fault = self.referee.judge(self.car, STEP_S)
+        crashed = fault is not None and self.plan.phase is not Phase.RACE
+        done = crashed or self.referee.finished or self._steps >= self.plan.max_steps
+        if fault and not done:
+            self.time_s += RESPAWN_S
+            self._spawn()
+        self._sense()
+        return Outcome(action=action, reward=reward, fault=fault, done=done, lap=self.referee.lap)
+
+    def observe(self) -> Observation:
+        return Observation(self.time_s, self._renderer.frame(self._viewpoint()), self.odometry)
+
+    def true_mask(self) -> Mask:
+        return self._renderer.mask(self._viewpoint())
+
+    def _viewpoint(self) -> Viewpoint:
+        return Viewpoint(self.car.x_m, self.car.y_m, self.car.yaw_rad, self._pitch_rad)
+
+    def _spawn(self, left_m: float = 0.0, yaw_rad: float = 0.0) -> None:
+        x, y, heading = self.circuit.pose(self.referee.station_m, left_m)
+        self.car, self._held = Car(x, y, heading + yaw_rad), STOP
+
+    def _sense(self) -> None:
+        pitch, speed, yaw = self._rng.normal(size=3).tolist()
+        memory = math.exp(-STEP_S / PITCH_TIME_S)
+        self._pitch_rad = memory * self._pitch_rad + PITCH_SD_RAD * math.sqrt(1 - memory**2) * pitch
+        self.odometry = Odometry(
+            float(self.car.forward_mps * self._speed_scale + SPEED_NOISE_MPS * speed),
+            float(self.car.yaw_rate_rps + self._yaw_bias_rps + YAW_NOISE_RPS * yaw),
+        )
