@@ -1,0 +1,1 @@
+"""The episodic memory: trajectory points, returns, the latent grid and retrieval."""

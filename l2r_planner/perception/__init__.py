@@ -1,0 +1,1 @@
+"""Frame to road mask to latent: the U-Net and the sigma-VAE."""

@@ -1,0 +1,45 @@
+"""The trained networks at work. They run on ONNX Runtime, so driving never imports torch."""
+
+import numpy as np
+import onnxruntime
+
+from l2r_planner.core.config import ViewConfig
+from l2r_planner.core.types import Floats, Mask, Pixels
+from l2r_planner.perception.view import shrink_masks, vae_input, view_image
+
+_BATCH = 64
+
+
+def _session(model: bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # One thread gives every process the same numbers, and leaves the other nodes their cores.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+class Segmenter:
+    """U in the paper's equation 1."""
+
+    def __init__(self, model: bytes, view: ViewConfig) -> None:
+        self._session, self.view = _session(model), view
+
+    def road_mask(self, frame: Pixels) -> Mask:
+        """From an RGB frame of any size to the mask of its view."""
+        image = view_image(frame, self.view).transpose(2, 0, 1)[None] / np.float32(255)
+        logits: Floats = self._session.run(None, {"input": image})[0]
+        return logits[0, 0] > 0
+
+
+class Encoder:
+    """V in the paper's equation 1: the mean of the sigma-VAE's posterior."""
+
+    def __init__(self, model: bytes) -> None:
+        self._session = _session(model)
+
+    def latent(self, mask: Mask) -> Floats:
+        return self.latents(shrink_masks(mask[None])).ravel()
+
+    def latents(self, shrunk: Pixels) -> Floats:
+        """(n, latent size), from what `shrink_masks` gives."""
+        batches = (vae_input(shrunk[at : at + _BATCH]) for at in range(0, len(shrunk), _BATCH))
+        return np.concatenate([self._session.run(None, {"input": batch})[0] for batch in batches])

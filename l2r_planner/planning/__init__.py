@@ -1,0 +1,1 @@
+"""The behavioural priors and the paper's planner."""

@@ -1,0 +1,64 @@
+"""The per-frame decision, the same in-process and in the planner node."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from l2r_planner.core.config import PlannerConfig
+from l2r_planner.core.plan import Phase, Plan
+from l2r_planner.core.seeds import stream
+from l2r_planner.core.types import STOP, Action, Decision, Floats, Odometry, Support
+from l2r_planner.memory.memory import Matches, Memory
+from l2r_planner.planning.actions import cruise
+from l2r_planner.planning.paper import Choice, PaperPlanner
+
+MAX_GAP_S = 0.75  # Frames further apart than this do not belong to one history.
+
+
+def drive_straight(odometry: Odometry, config: PlannerConfig) -> Decision:
+    """Algorithm 4, line 7: the controller of phase I, which needs no memory."""
+    return Decision(Action(0.0, cruise(odometry.speed_mps, config.cruise_kph)), "straight")
+
+
+class Pilot:
+    """Drives one episode from one memory. Without a plan it races, and never explores."""
+
+    def __init__(self, memory: Memory, config: PlannerConfig, plan: Plan | None = None) -> None:
+        self._planner, self._config = PaperPlanner(memory, config), config
+        self._phase = plan.phase if plan else Phase.RACE
+        self._rng = stream("pilot", *((plan.seed, plan.number) if plan else ()))
+        self._history: deque[Floats] = deque(maxlen=memory.config.history_steps)
+        self._last: Choice | None = None
+        self._last_s = -math.inf
+
+    def decide(self, time_s: float, latent: Floats, odometry: Odometry) -> Decision:
+        if not (np.isfinite(latent).all() and math.isfinite(odometry.speed_mps)):
+            return Decision(STOP, "bad_input")
+        if not 0 <= time_s - self._last_s < MAX_GAP_S:
+            # Algorithm 5, lines 3 to 5: a new history is its first frame, p times.
+            self._history.extend([latent] * self._planner.memory.config.history_steps)
+            self._last = None
+        self._history.append(latent)
+        history = np.array(self._history)
+        if self._phase is Phase.UNSAFE:
+            choice = self._planner.explore_unsafe(history, self._last, self._rng)
+        elif self._phase is Phase.EXPLORE:
+            choice = self._planner.explore(history, self._rng)
+        else:
+            choice = self._planner.exploit(history)
+        self._last, self._last_s = choice, time_s
+        action = Action(choice.steer, cruise(odometry.speed_mps, self._config.cruise_kph))
+        return Decision(action, choice.rule, self._support(choice.matches))
+
+    def _support(self, matches: Matches) -> tuple[Support, ...]:
+        memory, points = self._planner.memory, matches.points
+        columns = (
+            memory.episodes[points],
+            memory.steps[points],
+            memory.mirrored[points],
+            matches.distances,
+            memory.values[points],
+            memory.steers[points],
+        )
+        return tuple(map(Support, *(column.tolist() for column in columns)))
