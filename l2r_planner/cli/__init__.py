@@ -1,0 +1,1 @@
+"""The l2r-planner command: arguments and wiring."""

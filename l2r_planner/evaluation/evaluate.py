@@ -1,0 +1,58 @@
+"""Scoring a driver in-process: the loop of Algorithm 5."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from l2r_planner.core.plan import Plan, Score
+from l2r_planner.core.progress import Progress, silent
+from l2r_planner.core.types import STEP_S, Action
+from l2r_planner.learning.agent import Agent
+from l2r_planner.sim.car import Car
+from l2r_planner.sim.referee import SEGMENTS_PER_LAP
+from l2r_planner.sim.simulator import Simulator
+
+Driver = Callable[[Simulator], Action]
+
+
+class TraceRow(NamedTuple):
+    """The car's centre in the track file's own frame. `t_s` is driving time."""
+
+    t_s: float
+    x_m: float
+    y_m: float
+    yaw_rad: float
+    respawn: int
+
+
+def camera_driver(agent: Agent) -> Driver:
+    """Shows the agent the observation and nothing else."""
+    agent.begin()
+    return lambda simulator: agent.think(simulator.observe()).decision.action
+
+
+def evaluate(
+    driver: Driver, simulator: Simulator, plan: Plan, progress: Progress = silent
+) -> tuple[Score, list[TraceRow]]:
+    """The score, and where the car was at the start and after each step.
+
+    A fault leaves two rows with one time: where it happened, and where the car restarts.
+    """
+    simulator.reset(plan)
+    trace: list[TraceRow] = []
+    steps, scale = 0, simulator.circuit.scale
+
+    def note(car: Car, respawn: int) -> None:
+        time_s = round(steps * STEP_S, 6)
+        trace.append(TraceRow(time_s, car.x_m / scale, car.y_m / scale, car.yaw_rad, respawn))
+
+    note(simulator.car, 1)
+    while True:
+        car = simulator.car
+        outcome = simulator.step(driver(simulator))
+        steps += 1
+        note(car, 0)
+        progress("Segments", simulator.referee.segments, plan.laps * SEGMENTS_PER_LAP)
+        if outcome.done:
+            return simulator.referee.score(), trace
+        if outcome.fault:
+            note(simulator.car, 1)

@@ -1,0 +1,67 @@
+"""Which phase comes next. It depends on the stored episodes alone, so training can resume."""
+
+from pydantic import BaseModel
+
+from l2r_planner.core.config import MAX_TRUE_MASKS, TrainingConfig
+from l2r_planner.core.episode import Episode
+from l2r_planner.core.plan import Ending, Phase, Plan
+
+STRAIGHT_EPISODE_STEPS = 100  # Short episodes show the U-Net more places and more kinds of light.
+UNSAFE_EPISODE_STEPS = 300
+
+
+class Tally(BaseModel):
+    """What a run holds."""
+
+    generation: int = 0
+    episodes: int = 0
+    steps: int = 0
+    crashes: int = 0
+    phase: Phase = Phase.STRAIGHT
+    """That of the last episode."""
+    phase_episodes: int = 0
+
+    def count(self, episode: Episode) -> None:
+        self.episodes += 1
+        self.steps += len(episode)
+        self.crashes += episode.ending is Ending.CRASH
+        self.phase_episodes = self.phase_episodes + 1 if episode.phase is self.phase else 1
+        self.phase = episode.phase
+
+
+def next_plan(config: TrainingConfig, tally: Tally) -> Plan | None:
+    """The next training episode, or None when the steps are used up.
+
+    Phase I ends by a quarter of the steps and phase II by half, so a short run has all three.
+    """
+    phases = [
+        # Phase, its episodes at most, the step at which it ends, its longest episode.
+        (
+            Phase.STRAIGHT,
+            config.straight_episodes,
+            min(config.steps // 4, MAX_TRUE_MASKS),
+            STRAIGHT_EPISODE_STEPS,
+        ),
+        (Phase.UNSAFE, config.unsafe_episodes, config.steps // 2, UNSAFE_EPISODE_STEPS),
+        (Phase.EXPLORE, config.steps, config.steps, config.episode_steps),
+    ]
+    reached = min(list(Phase).index(tally.phase), len(phases) - 1)
+    for phase, episodes, end_step, longest in phases[reached:]:
+        done = tally.phase_episodes if phase is tally.phase else 0
+        if done < episodes and tally.steps < end_step:
+            return Plan(
+                phase=phase,
+                track=config.tracks[tally.episodes % len(config.tracks)],
+                seed=config.seed,
+                number=tally.episodes,
+                max_steps=min(longest, config.episode_steps, end_step - tally.steps),
+            )
+    return None
+
+
+def learning_is_due(config: TrainingConfig, tally: Tally) -> bool:
+    """Phases I and II are learned from when they end; later episodes one by one."""
+    if tally.phase in (Phase.EXPLORE, Phase.RACE):
+        return True
+    plan = next_plan(config, tally)
+    return plan is None or plan.phase is not tally.phase

@@ -1,0 +1,96 @@
+"""Versioned files that are written whole or not at all."""
+
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from l2r_planner.core.errors import ConfigError, RunError
+
+FORMAT = 1
+PARTIAL_SUFFIX = ".partial"
+Arrays = Mapping[str, NDArray[Any]]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once all of it is on disk."""
+    partial = path.with_name(path.name + PARTIAL_SUFFIX)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+    except OSError as error:
+        raise RunError(f"cannot write {path}: {error.strerror}") from error
+
+
+def write_json(path: Path, document: Mapping[str, Any]) -> None:
+    with replacing(path) as file:
+        file.write(json.dumps({"format": FORMAT, **document}, indent=2).encode() + b"\n")
+
+
+def write_arrays(path: Path, header: Mapping[str, Any], arrays: Arrays, compress: bool) -> None:
+    members: dict[str, Any] = {"header": json.dumps({"format": FORMAT, **header}), **arrays}
+    with replacing(path) as file:
+        (np.savez_compressed if compress else np.savez)(file, allow_pickle=False, **members)
+
+
+@contextmanager
+def reading_json(path: Path) -> Iterator[dict[str, Any]]:
+    """The document. What goes wrong while it is in use is reported as damage to the file."""
+    with _explained(path):
+        yield _checked(json.loads(path.read_bytes()), path)
+
+
+@contextmanager
+def reading_arrays(path: Path) -> Iterator[tuple[dict[str, Any], Arrays]]:
+    """The header and the arrays, each read when it is asked for; errors as in `reading_json`."""
+    with _explained(path), path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+        yield _checked(json.loads(str(arrays["header"])), path), arrays
+
+
+def _checked(document: dict[str, Any], path: Path) -> dict[str, Any]:
+    if document["format"] > FORMAT:
+        raise RunError(
+            f"{path} has format {document['format']}, but this version reads up to {FORMAT}; "
+            "upgrade l2r_planner"
+        )
+    return document
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    damage = (
+        ValueError,
+        KeyError,
+        TypeError,
+        EOFError,
+        zipfile.BadZipFile,
+        zlib.error,
+        ConfigError,
+    )
+    try:
+        yield
+    except OSError as error:
+        raise RunError(f"cannot read {path}: {error.strerror}") from error
+    except damage as error:
+        cause = error if isinstance(error, ConfigError) else type(error).__name__
+        raise RunError(f"{path} is damaged ({cause}); restore it from a copy") from error

@@ -1,0 +1,143 @@
+"""A run directory: its settings, its episodes, its generations and the pointer to one."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from l2r_planner.core.config import Config
+from l2r_planner.core.episode import Episode
+from l2r_planner.core.errors import ConfigError, RunError
+from l2r_planner.core.settings import flatten, override, validated
+from l2r_planner.memory.memory import Trajectory
+from l2r_planner.store.episodes import read_episode, write_episode
+from l2r_planner.store.files import PARTIAL_SUFFIX, reading_json, replacing, write_json
+from l2r_planner.store.generation import Generation, Networks
+
+KEPT_GENERATIONS = 3
+_SETTINGS, _POINTER = "run.json", "current.json"
+# The stored masks and networks have these built in.
+_BUILT_IN = ("view.", "unet.width", "vae.width", "vae.latent_size", "memory.mirror")
+
+
+def is_run(path: Path) -> bool:
+    return os.path.isfile(path / _SETTINGS)
+
+
+class Run:
+    """Anyone may read a run at any time; a writer holds `writing()`."""
+
+    def __init__(self, path: Path, config: Config) -> None:
+        self.path, self.config = path.absolute(), config
+
+    @classmethod
+    def open(cls, path: Path, settings: Mapping[str, Any] | None = None) -> "Run":
+        """An existing run, with `settings` over its saved ones."""
+        if not is_run(path):
+            raise RunError(f"{path} is not a run; make one with `l2r-planner train --out {path}`")
+        with reading_json(path / _SETTINGS) as document:
+            saved = validated(Config, document["config"])
+        config = override(saved, settings or {})
+        now = flatten(config)
+        for name, value in flatten(saved).items():
+            if name.startswith(_BUILT_IN) and now[name] != value:
+                raise ConfigError(
+                    f"{path} was learned with {name} = {value}; train a new run to change it"
+                )
+        return cls(path, config)
+
+    @classmethod
+    def create(cls, path: Path, config: Config) -> "Run":
+        _check_unused(path)
+        run = cls(path, config)
+        run.save_config()
+        return run
+
+    def copy_to(self, path: Path) -> "Run":
+        """A new run that starts where this one stands, which is left as it is."""
+        _check_unused(path)
+        copy, generation = Run(path, self.config), self.trained()
+        for source in [generation.path, *self._episode_paths()]:
+            with source.open("rb") as old, replacing(path / source.relative_to(self.path)) as new:
+                shutil.copyfileobj(old, new)
+        write_json(path / _POINTER, {"generation": generation.number})
+        copy.save_config()  # Last, as this file is what makes a folder a run.
+        return copy
+
+    def save_config(self) -> None:
+        write_json(self.path / _SETTINGS, {"config": self.config.model_dump()})
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Keeps other writers out. The lock ends with its process, however that ends."""
+        folder = os.open(self.path, os.O_RDONLY)
+        try:
+            try:
+                fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError as error:
+                raise RunError(f"another process is training {self.path}; stop it first") from error
+            yield
+        finally:
+            os.close(folder)
+
+    def episodes(self) -> Iterator[Episode]:
+        return map(read_episode, self._episode_paths())
+
+    def add_episode(self, number: int, episode: Episode) -> None:
+        write_episode(self._episode_path(number), episode)
+
+    def current(self) -> Generation | None:
+        """None until phase I has ended."""
+        if not (self.path / _POINTER).exists():
+            return None
+        with reading_json(self.path / _POINTER) as pointer:
+            return Generation.open(self._generation_path(pointer["generation"]))
+
+    def trained(self) -> Generation:
+        generation = self.current()
+        if generation is None:
+            raise RunError(
+                f"{self.path} has no memory yet; go on with `l2r-planner train --out {self.path}`"
+            )
+        return generation
+
+    def add_generation(self, networks: Networks, trajectories: list[Trajectory]) -> Generation:
+        """Write the next generation beside the current one, then switch the pointer."""
+        current = self.current()
+        number = current.number + 1 if current else 1
+        episodes = len({trajectory.episode for trajectory in trajectories})
+        generation = Generation(self._generation_path(number), number, episodes, self.config.view)
+        generation.write(networks, trajectories)
+        write_json(self.path / _POINTER, {"generation": number})
+        for old in _numbered(generation.path.parent)[:-KEPT_GENERATIONS]:
+            old.unlink()
+        return generation
+
+    def _episode_paths(self) -> list[Path]:
+        generation, found = self.current(), _numbered(self.path / "episodes")
+        count = max(len(found), generation.episodes if generation else 0)
+        for path in sorted({self._episode_path(number) for number in range(count)} - set(found)):
+            raise RunError(f"{path} is missing; restore it from a copy")
+        return found
+
+    def _episode_path(self, number: int) -> Path:
+        return self.path / "episodes" / f"{number:06d}.npz"
+
+    def _generation_path(self, number: int) -> Path:
+        return self.path / "generations" / f"{number:06d}.npz"
+
+
+def _numbered(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[0-9]" * 6 + ".npz"))
+
+
+def _check_unused(path: Path) -> None:
+    try:
+        used = path.exists() and any(entry.suffix != PARTIAL_SUFFIX for entry in path.iterdir())
+    except OSError as error:
+        raise RunError(f"cannot make a run in {path}: {error.strerror}") from error
+    if used:
+        raise RunError(f"{path} is not empty; give a new or empty folder for the run")
