@@ -1,8 +1,8 @@
 """Every setting, with its range. The defaults are the preset `paper`."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 MAX_STEPS = 1_000_000
 MAX_TRUE_MASKS = 2000  # The reference conditions allow no more.
@@ -75,8 +75,12 @@ class PlannerConfig(Section):
     unsafe_neighbours: int = Field(5, ge=1, le=100, description="Points that judge a state unsafe")
 
 
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
 class TrainingConfig(Section):
-    tracks: list[str] = Field(
+    tracks: Annotated[list[str], BeforeValidator(_listed)] = Field(
         ["thruxton"], min_length=1, max_length=1000, description="Circuits, taken in turn"
     )
     seed: int = Field(0, ge=0, lt=2**63, description="Seed of every random draw")

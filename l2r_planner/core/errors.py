@@ -6,6 +6,8 @@ from importlib.util import find_spec
 class PlannerError(Exception):
     """Base of every error that the command line reports as one message, without a traceback."""
 
+    exit_status = 2
+
 
 class ConfigError(PlannerError):
     """A setting is unknown, out of range or in conflict with another."""
@@ -19,8 +21,18 @@ class RunError(PlannerError):
     """A run directory is missing, damaged, in use or from a newer version."""
 
 
+class OutputError(PlannerError):
+    """A trace, video or result cannot be written."""
+
+
 class GraphError(PlannerError):
-    """A ROS node died, stayed silent or sent something unusable."""
+    """A ROS node died or stayed silent."""
+
+    exit_status = 1
+
+
+class MessageError(PlannerError):
+    """A ROS message cannot be used."""
 
 
 class MissingDependencyError(PlannerError):

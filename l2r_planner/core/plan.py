@@ -1,6 +1,6 @@
 """What the next episode is for, and what each of its steps gave."""
 
-from enum import Enum
+from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -10,7 +10,7 @@ MAX_LAPS = 100
 MAX_EPISODE_STEPS = 1_000_000
 
 
-class Phase(str, Enum):
+class Phase(StrEnum):
     STRAIGHT = "straight"  # Phase I, Algorithm 4.
     UNSAFE = "unsafe"  # Phase II, Algorithm 1.
     EXPLORE = "explore"  # Phase III, Algorithm 2.
@@ -30,7 +30,7 @@ class Plan(BaseModel):
     max_steps: int = Field(MAX_EPISODE_STEPS, ge=1, le=MAX_EPISODE_STEPS)
 
 
-class Ending(str, Enum):
+class Ending(StrEnum):
     CRASH = "crash"  # Any fault that the referee calls.
     CUT = "cut"  # The recording ends, but the car could have gone on.
 
@@ -45,6 +45,8 @@ class Outcome(BaseModel):
     fault: str | None
     done: bool
     lap: int
+    segments: int
+    """Behind the car, clean or not."""
 
     @property
     def ending(self) -> Ending | None:
@@ -70,3 +72,7 @@ class Score(BaseModel):
     trajectory_admissibility: float
     trajectory_efficiency: float | None
     movement_smoothness: float | None
+
+    @property
+    def summary(self) -> str:
+        return f"{self.clean_segments} of {self.segments} segments clean, {self.speed_kph:.1f} km/h"

@@ -1,9 +1,9 @@
 """Settings by dotted name, as YAML files, the command line and ROS parameters spell them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -13,6 +13,13 @@ from l2r_planner.core.errors import ConfigError
 
 MAX_FILE_BYTES = 1_000_000
 ModelT = TypeVar("ModelT", bound=BaseModel)
+_BOUNDS = {
+    "minimum": "from",
+    "exclusiveMinimum": "above",
+    "maximum": "up to",
+    "exclusiveMaximum": "below",
+    "multipleOf": "a multiple of",
+}
 
 
 def preset(name: str) -> Config:
@@ -30,6 +37,26 @@ def flatten(model: BaseModel) -> dict[str, Any]:
         else:
             flat[name] = value
     return flat
+
+
+class Setting(NamedTuple):
+    name: str
+    value: Any
+    meaning: str
+    allowed: str
+
+
+def describe(model: BaseModel, prefix: str = "") -> Iterator[Setting]:
+    """Each setting with its value, its meaning and its range in words."""
+    schemas = model.model_json_schema()["properties"]
+    for name, value in model:
+        if isinstance(value, BaseModel):
+            yield from describe(value, f"{prefix}{name}.")
+            continue
+        schema = schemas[name]
+        bounds = [f"{words} {schema[key]:,}" for key, words in _BOUNDS.items() if key in schema]
+        allowed = " or ".join(schema.get("enum", ())) or ", ".join(bounds)
+        yield Setting(prefix + name, value, schema["description"], allowed)
 
 
 def override(base: ModelT, settings: Mapping[str, Any]) -> ModelT:
@@ -53,17 +80,15 @@ def validated(model: type[ModelT], document: Mapping[str, Any]) -> ModelT:
     try:
         return model.model_validate(document)
     except ValidationError as error:
-        problems = [
-            str(problem["ctx"]["error"])
-            if problem["type"] == "value_error"
-            else f"{'.'.join(map(str, problem['loc']))} is {_shown(problem['input'])}: {problem['msg']}"
-            for problem in error.errors()[:5]
-        ]
-        raise ConfigError("; ".join(problems)) from error
+        raise ConfigError("; ".join(map(_told, error.errors()[:5]))) from error
 
 
-def _shown(value: object) -> str:
-    return f"a {type(value).__name__}" if isinstance(value, list | dict) and value else repr(value)
+def _told(problem: Mapping[str, Any]) -> str:
+    if problem["type"] == "value_error":
+        return str(problem["ctx"]["error"])
+    value = problem["input"]
+    shown = f"a {type(value).__name__}" if isinstance(value, list | dict) and value else repr(value)
+    return f"{'.'.join(map(str, problem['loc']))} is {shown}: {problem['msg']}"
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

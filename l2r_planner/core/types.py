@@ -60,3 +60,12 @@ class Decision:
     action: Action
     rule: str
     support: tuple[Support, ...] = ()
+
+    @property
+    def reason(self) -> str:
+        """The rule and its best point, in a few words."""
+        if not self.support:
+            return self.rule
+        best = self.support[0]
+        source = f"episode {best.episode}{' mirrored' if best.mirrored else ''}, step {best.step}"
+        return f"{self.rule}: {source}, value {best.value:.0f}"

@@ -1,1 +1,1 @@
-"""Scoring, baselines and benchmarks."""
+"""Scoring a driver, and the baselines to set it against."""

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from l2r_planner.core.plan import Plan, Score
 from l2r_planner.core.progress import Progress, silent
-from l2r_planner.core.types import STEP_S, Action
-from l2r_planner.learning.agent import Agent
+from l2r_planner.core.types import STEP_S, Action, Pixels
+from l2r_planner.learning.agent import Agent, Thought
 from l2r_planner.sim.car import Car
 from l2r_planner.sim.referee import SEGMENTS_PER_LAP
 from l2r_planner.sim.simulator import Simulator
@@ -24,10 +24,18 @@ class TraceRow(NamedTuple):
     respawn: int
 
 
-def camera_driver(agent: Agent) -> Driver:
+def camera_driver(agent: Agent, watch: Callable[[Pixels, Thought], None] | None = None) -> Driver:
     """Shows the agent the observation and nothing else."""
+
+    def drive(simulator: Simulator) -> Action:
+        seen = simulator.observe()
+        thought = agent.think(seen)
+        if watch:
+            watch(seen.frame, thought)
+        return thought.decision.action
+
     agent.begin()
-    return lambda simulator: agent.think(simulator.observe()).decision.action
+    return drive
 
 
 def evaluate(

@@ -35,11 +35,15 @@ class Learner:
         for episode in run.episodes():
             self._remember(episode)
 
-    def update(self, episodes: list[Episode]) -> Tally:
-        """Store `episodes`, taking each off the list once it is safe, and learn if that is due."""
+    def store(self, episodes: list[Episode]) -> None:
+        """Write `episodes` to the run, taking each off the list once it is safe."""
         while episodes:
             self._run.add_episode(self._tally.episodes, episodes[0])  # 24
             self._remember(episodes.pop(0))
+
+    def update(self, episodes: list[Episode]) -> Tally:
+        """Store `episodes`, and learn if that is due."""
+        self.store(episodes)
         learned = self.generation.episodes if self.generation else 0
         if learned < self._tally.episodes and learning_is_due(self._config.training, self._tally):
             self._learn()

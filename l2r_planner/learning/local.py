@@ -1,7 +1,5 @@
 """The rig that runs everything in this process."""
 
-from functools import lru_cache
-
 from l2r_planner.core.episode import Episode, Recorder
 from l2r_planner.core.plan import Phase, Plan, Score
 from l2r_planner.core.progress import Progress, silent
@@ -10,8 +8,7 @@ from l2r_planner.learning.learner import Learner
 from l2r_planner.learning.schedule import Tally
 from l2r_planner.perception.view import view_image, view_mask
 from l2r_planner.planning.pilot import drive_straight
-from l2r_planner.sim.simulator import Simulator
-from l2r_planner.sim.tracks import load_track
+from l2r_planner.sim.simulator import simulator_cache
 from l2r_planner.store.run import Run
 
 
@@ -20,7 +17,7 @@ class LocalRig:
 
     def __init__(self, run: Run, progress: Progress = silent) -> None:
         self._run, self._learner = run, Learner(run, progress)
-        self._simulator = lru_cache(8)(lambda track: Simulator(load_track(track)))
+        self._simulator = simulator_cache()
         self._recorded: list[Episode] = []
 
     def run_episode(self, plan: Plan) -> Score:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from l2r_planner.core.config import TrainingConfig
-from l2r_planner.core.plan import Plan, Score
+from l2r_planner.core.plan import Phase, Plan, Score
 from l2r_planner.learning.schedule import Tally, next_plan
 
 
@@ -16,10 +16,12 @@ class Rig(Protocol):
         """Store what was recorded and, when it is due, learn a new generation."""
 
 
-def train(rig: Rig, config: TrainingConfig) -> Iterator[tuple[Plan, Score, Tally]]:
+def train(
+    rig: Rig, config: TrainingConfig, until: Phase | None = None
+) -> Iterator[tuple[Plan, Score, Tally]]:
     """The episode loops of Algorithms 4, 1 and 2 in turn; yields after each episode's update."""
     tally = rig.update()  # A run that was stopped in an update makes it again.
-    while plan := next_plan(config, tally):
+    while (plan := next_plan(config, tally)) and plan.phase is not until:
         score = rig.run_episode(plan)
         tally = rig.update()
         yield plan, score, tally

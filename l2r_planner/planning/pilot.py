@@ -1,7 +1,6 @@
 """The per-frame decision, the same in-process and in the planner node."""
 
 import math
-from collections import deque
 
 import numpy as np
 
@@ -11,9 +10,8 @@ from l2r_planner.core.seeds import stream
 from l2r_planner.core.types import STOP, Action, Decision, Floats, Odometry, Support
 from l2r_planner.memory.memory import Matches, Memory
 from l2r_planner.planning.actions import cruise
+from l2r_planner.planning.history import History
 from l2r_planner.planning.paper import Choice, PaperPlanner
-
-MAX_GAP_S = 0.75  # Frames further apart than this do not belong to one history.
 
 
 def drive_straight(odometry: Odometry, config: PlannerConfig) -> Decision:
@@ -28,26 +26,22 @@ class Pilot:
         self._planner, self._config = PaperPlanner(memory, config), config
         self._phase = plan.phase if plan else Phase.RACE
         self._rng = stream("pilot", *((plan.seed, plan.number) if plan else ()))
-        self._history: deque[Floats] = deque(maxlen=memory.config.history_steps)
+        self._history = History(memory.config.history_steps)
         self._last: Choice | None = None
-        self._last_s = -math.inf
 
     def decide(self, time_s: float, latent: Floats, odometry: Odometry) -> Decision:
         if not (np.isfinite(latent).all() and math.isfinite(odometry.speed_mps)):
             return Decision(STOP, "bad_input")
-        if not 0 <= time_s - self._last_s < MAX_GAP_S:
-            # Algorithm 5, lines 3 to 5: a new history is its first frame, p times.
-            self._history.extend([latent] * self._planner.memory.config.history_steps)
+        history = self._history.add(time_s, latent)
+        if self._history.is_new:
             self._last = None
-        self._history.append(latent)
-        history = np.array(self._history)
         if self._phase is Phase.UNSAFE:
             choice = self._planner.explore_unsafe(history, self._last, self._rng)
         elif self._phase is Phase.EXPLORE:
             choice = self._planner.explore(history, self._rng)
         else:
             choice = self._planner.exploit(history)
-        self._last, self._last_s = choice, time_s
+        self._last = choice
         action = Action(choice.steer, cruise(odometry.speed_mps, self._config.cruise_kph))
         return Decision(action, choice.rule, self._support(choice.matches))
 

@@ -76,9 +76,8 @@ def _round_corners(corners: Floats, rng: np.random.Generator) -> Floats | None:
     tangents = np.tan(np.abs(turns) / 2) + 1e-9
     lengths = chord_lengths(corners)
     room_m = 0.49 * np.minimum(lengths, np.roll(lengths, 1))
-    radii = np.minimum(
-        np.exp(rng.uniform(*np.log(RADIUS_RANGE_M), len(corners))), room_m / tangents
-    )
+    low, high = np.log(RADIUS_RANGE_M).tolist()
+    radii = np.minimum(np.exp(rng.uniform(low, high, len(corners))), room_m / tangents)
     if radii.min() < RADIUS_RANGE_M[0]:
         return None
     arcs = []

@@ -55,7 +55,7 @@ def speed_profile(line: Floats) -> Floats:
     speeds = np.minimum(np.sqrt(car.GRIP_MPS2 / np.maximum(bends, 1e-9)), top_mps)
     order = np.roll(np.arange(len(line)), -int(speeds.argmin()))
 
-    def spare_grip(point: int) -> float:
+    def spare_grip(point: np.intp) -> float:
         return math.sqrt(max(car.GRIP_MPS2**2 - (speeds[point] ** 2 * bends[point]) ** 2, 0.0))
 
     for here, ahead in zip(order, np.roll(order, -1), strict=True):

@@ -20,6 +20,10 @@ WRONG_WAY_M = 3.0
 class Referee:
     """Judges `laps` laps from `start_m`, where the first segment begins."""
 
+    station_m: float
+    _furthest_m: float
+    _marked_m: float
+
     def __init__(self, circuit: Circuit, start_m: float, laps: int) -> None:
         self._circuit, self._start_m, self._laps = circuit, start_m, laps
         self._segment_m = circuit.length_m / SEGMENTS_PER_LAP
@@ -78,19 +82,20 @@ class Referee:
         return REWARD_PER_M * gained_m, None
 
     def score(self) -> Score:
-        """The account so far. A segment that a step limit cut short counts once it has a fault."""
-        clean, lap_times_s = sum(self._clean), []
+        """The account so far. A segment that the car is part of the way through is clean."""
+        under_way = not self.finished and self._time_s > self._crossings_s[-1]
+        clean, segments, lap_times_s = sum(self._clean) + under_way, self.segments + under_way, []
         for first in range(0, self.lap * SEGMENTS_PER_LAP, SEGMENTS_PER_LAP):
             last = first + SEGMENTS_PER_LAP
             if all(self._clean[first:last]):
                 lap_times_s.append(self._crossings_s[last] - self._crossings_s[first])
         return Score(
             steps=len(self._samples),
-            segments=len(self._clean),
+            segments=segments,
             clean_segments=clean,
-            success_pct=100 * clean / max(len(self._clean), 1),
+            success_pct=100 * clean / max(segments, 1),
             speed_kph=KPH_PER_MPS * self._distance_m / (self._time_s or math.inf),
-            infractions=len(self._clean) - clean,
+            infractions=segments - clean,
             lap_times_s=lap_times_s,
             distance_m=self._distance_m,
             time_s=self._time_s,

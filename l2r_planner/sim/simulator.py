@@ -1,6 +1,8 @@
 """One car on one circuit under the reference conditions."""
 
 import math
+from collections.abc import Callable
+from functools import lru_cache
 
 from l2r_planner.core.plan import Outcome, Phase, Plan
 from l2r_planner.core.seeds import stream
@@ -10,6 +12,7 @@ from l2r_planner.sim.car import WIDTH_M, Car
 from l2r_planner.sim.circuit import Circuit
 from l2r_planner.sim.referee import Referee
 from l2r_planner.sim.renderer import Renderer
+from l2r_planner.sim.tracks import load_track
 
 PITCH_SD_RAD, PITCH_TIME_S = math.radians(0.3), 1.0
 SPEED_SCALE_SD, SPEED_NOISE_MPS = 0.01, 0.03
@@ -23,6 +26,7 @@ class Simulator:
 
     car: Car
     referee: Referee
+    _held: Action
 
     def __init__(self, circuit: Circuit) -> None:
         self.circuit = circuit
@@ -65,7 +69,10 @@ class Simulator:
             self.time_s += RESPAWN_S
             self._spawn()
         self._sense()
-        return Outcome(action=action, reward=reward, fault=fault, done=done, lap=self.referee.lap)
+        lap, segments = self.referee.lap, self.referee.segments
+        return Outcome(
+            action=action, reward=reward, fault=fault, done=done, lap=lap, segments=segments
+        )
 
     def observe(self) -> Observation:
         return Observation(self.time_s, self._renderer.frame(self._viewpoint()), self.odometry)
@@ -88,3 +95,8 @@ class Simulator:
             float(self.car.forward_mps * self._speed_scale + SPEED_NOISE_MPS * speed),
             float(self.car.yaw_rate_rps + self._yaw_bias_rps + YAW_NOISE_RPS * yaw),
         )
+
+
+def simulator_cache() -> Callable[[str], Simulator]:
+    """From a track to its simulator, keeping the last few."""
+    return lru_cache(8)(lambda track: Simulator(load_track(track)))

@@ -27,8 +27,15 @@ def is_run(path: Path) -> bool:
     return os.path.isfile(path / _SETTINGS)
 
 
+def is_unused(path: Path) -> bool:
+    try:
+        return not path.exists() or all(entry.suffix == PARTIAL_SUFFIX for entry in path.iterdir())
+    except OSError as error:
+        raise RunError(f"cannot make a run in {path}: {error.strerror}") from error
+
+
 class Run:
-    """Anyone may read a run at any time; a writer holds `writing()`."""
+    """Anyone may read a run at any time. A writer holds `writing()`, which also creates it."""
 
     def __init__(self, path: Path, config: Config) -> None:
         self.path, self.config = path.absolute(), config
@@ -49,36 +56,36 @@ class Run:
                 )
         return cls(path, config)
 
-    @classmethod
-    def create(cls, path: Path, config: Config) -> "Run":
-        _check_unused(path)
-        run = cls(path, config)
-        run.save_config()
-        return run
-
     def copy_to(self, path: Path) -> "Run":
         """A new run that starts where this one stands, which is left as it is."""
-        _check_unused(path)
+        if not is_unused(path):
+            raise RunError(f"{path} is not empty; give a new or empty folder for the run")
         copy, generation = Run(path, self.config), self.trained()
         for source in [generation.path, *self._episode_paths()]:
             with source.open("rb") as old, replacing(path / source.relative_to(self.path)) as new:
                 shutil.copyfileobj(old, new)
         write_json(path / _POINTER, {"generation": generation.number})
-        copy.save_config()  # Last, as this file is what makes a folder a run.
+        copy._save_config()  # Last, as this file is what makes a folder a run.
         return copy
 
-    def save_config(self) -> None:
+    def _save_config(self) -> None:
         write_json(self.path / _SETTINGS, {"config": self.config.model_dump()})
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
+    def writing(self, save_config: bool = True) -> Iterator[None]:
         """Keeps other writers out. The lock ends with its process, however that ends."""
-        folder = os.open(self.path, os.O_RDONLY)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            folder = os.open(self.path, os.O_RDONLY)
+        except OSError as error:
+            raise RunError(f"cannot make a run in {self.path}: {error.strerror}") from error
         try:
             try:
                 fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError as error:
                 raise RunError(f"another process is training {self.path}; stop it first") from error
+            if save_config:
+                self._save_config()
             yield
         finally:
             os.close(folder)
@@ -94,7 +101,11 @@ class Run:
         if not (self.path / _POINTER).exists():
             return None
         with reading_json(self.path / _POINTER) as pointer:
-            return Generation.open(self._generation_path(pointer["generation"]))
+            return self.generation(pointer["generation"])
+
+    def generation(self, number: int) -> Generation:
+        """One of the last `KEPT_GENERATIONS`."""
+        return Generation.open(self._generation_path(number))
 
     def trained(self) -> Generation:
         generation = self.current()
@@ -132,12 +143,3 @@ class Run:
 
 def _numbered(folder: Path) -> list[Path]:
     return sorted(folder.glob("[0-9]" * 6 + ".npz"))
-
-
-def _check_unused(path: Path) -> None:
-    try:
-        used = path.exists() and any(entry.suffix != PARTIAL_SUFFIX for entry in path.iterdir())
-    except OSError as error:
-        raise RunError(f"cannot make a run in {path}: {error.strerror}") from error
-    if used:
-        raise RunError(f"{path} is not empty; give a new or empty folder for the run")

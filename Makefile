@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: setup test demo
+
+setup: $(READY)
+
+# l2r's own pins are too old to install, and its maps need none of them.
+$(READY): requirements.txt setup.py
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r requirements.txt
+	$(BIN)/pip install --quiet --no-deps l2r==0.0.2
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@
+
+test: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+demo: setup
+	$(BIN)/l2r-planner train --out runs/demo --config config/demo.yaml
+	$(BIN)/l2r-planner drive runs/demo --track anglesey --episodes 2 --laps 1 --video runs/demo.mp4

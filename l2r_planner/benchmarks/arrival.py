@@ -1,0 +1,52 @@
+"""Our true masks against those that the Arrival simulator gave on laps of Thruxton."""
+
+import io
+import math
+import tarfile
+import zipfile
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from l2r_planner.core.errors import ConfigError
+from l2r_planner.core.types import Mask
+from l2r_planner.evaluation.masks import iou
+from l2r_planner.sim.camera import Viewpoint
+from l2r_planner.sim.renderer import Renderer
+from l2r_planner.sim.tracks import load_track
+
+GROUND_ROWS = slice(196, 290)  # From below the hills to above Arrival's bonnet.
+_ROAD_GREEN = 80
+_COMPASS, _NORTH, _EAST = 12, 15, 16
+
+
+def compare_with_arrival(archive: Path, frames: int | None = None) -> dict[str, float]:
+    """IoU of the road and of the ground beside it, over the archive's first `frames`."""
+    renderer, rows = Renderer(load_track("thruxton")), []
+    for view, theirs in islice(_frames(archive), frames):
+        ours, theirs = renderer.mask(view)[GROUND_ROWS], theirs[GROUND_ROWS]
+        rows.append((iou(ours, theirs), iou(~ours, ~theirs)))
+    if not rows:
+        raise ConfigError(f"{archive} holds no .npz steps")
+    road, beside = np.array(rows).T
+    return {
+        "frames": len(rows),
+        "road_iou": float(road.mean()),
+        "off_road_iou": float(beside.mean()),
+        "worst_road_iou": float(road.min()),
+    }
+
+
+def _frames(archive: Path) -> Iterator[tuple[Viewpoint, Mask]]:
+    try:
+        with tarfile.open(archive, "r|*") as steps:
+            for member in steps:
+                if member.name.endswith(".npz") and (file := steps.extractfile(member)):
+                    step = np.load(io.BytesIO(file.read()), allow_pickle=False)
+                    pose = step["multimodal_data"].tolist()
+                    view = Viewpoint(pose[_EAST], pose[_NORTH], math.pi / 2 - pose[_COMPASS])
+                    yield view, step["img_front_seg"][..., 1] == _ROAD_GREEN
+    except (OSError, tarfile.TarError, zipfile.BadZipFile, KeyError, ValueError) as error:
+        raise ConfigError(f"{archive} is not a tar archive of recorded steps: {error}") from error

@@ -1,0 +1,94 @@
+"""`l2r-planner bench NAME`."""
+
+from pathlib import Path
+from statistics import mean
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from l2r_planner.cli import options
+from l2r_planner.cli.output import answer, check_writable, progress_bars, table
+
+app = typer.Typer(help="Reproduce a published table.", no_args_is_help=True)
+
+
+@app.command()
+def paper(
+    out: Annotated[Path, Option(help="Keeps the results; a second call goes on from them.")] = Path(
+        "runs/bench-paper"
+    ),
+    seeds: Annotated[int, Option(min=1, max=100, help="How many seeds, from 0.")] = 5,
+    track: Annotated[
+        list[str] | None,
+        Option("--track", help="Unseen circuits: the first is raced, and masks are scored on all."),
+    ] = None,
+    laps: Annotated[int, Option(min=1, max=100, help="Laps in each test.")] = 3,
+    checkpoints: Annotated[int, Option(min=1, max=100, help="Tests during training.")] = 5,
+    jobs: Annotated[int, Option(min=1, max=256, help="Processes at once.")] = 2,
+    config: options.ConfigFile = None,
+    assignments: options.Assignments = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """The paper's Table I and Fig. 5: learn on Thruxton, race on Anglesey."""
+    from l2r_planner.benchmarks.paper import FIGURE, bench_paper
+    from l2r_planner.benchmarks.trial import Trial
+    from l2r_planner.core.settings import override, preset
+
+    base = override(preset("paper"), options.given_settings(config, assignments))
+    trials = [
+        Trial(override(base, {"training.seed": seed}), track or ["anglesey"], laps, checkpoints)
+        for seed in range(seeds)
+    ]
+    check_writable(out / FIGURE)
+    with progress_bars() as progress:
+        result = bench_paper(trials, out, jobs, progress)
+    answer(result, as_json, _paper_text(result))
+
+
+def _paper_text(result: dict[str, Any]) -> str:
+    rows = [["Agent", "Success", "By seed", "km/h", "Training crashes", "Training minutes"]]
+    for name, agent in result["agents"].items():
+        seeds, learns = agent["seeds"], "wall_s" in agent["seeds"][0]
+        rows.append(
+            [
+                name,
+                f"{agent['success_pct']:.1f}%",
+                ", ".join(f"{each['score']['success_pct']:.0f}" for each in seeds),
+                f"{agent['speed_kph']:.1f}",
+                f"{mean(each['crashes'] for each in seeds):.0f}" if learns else "",
+                f"{mean(each['wall_s'] for each in seeds) / 60:.1f}" if learns else "",
+            ]
+        )
+    runs = result["agents"]["planner"]["seeds"]
+    masks = [["Circuit", "Mask IoU", "Worst seed"]]
+    for track in runs[0]["mask_iou"]:
+        scores = [each["mask_iou"][track] for each in runs]
+        masks.append([track, f"{mean(scores):.3f}", f"{min(scores):.3f}"])
+    return (
+        f"{table(rows)}\n\n{table(masks)}\n\nlimit: {result['limit_kph']:.1f} km/h\n"
+        f"planner's peak memory: {max(each['peak_mb'] for each in runs):.0f} MB\n"
+        f"success against steps: {result['figure']}"
+    )
+
+
+@app.command()
+def simulator(
+    track: Annotated[list[str] | None, Option("--track", help="Circuits to measure.")] = None,
+    steps: Annotated[int, Option(min=1, max=100_000, help="Steps timed on each.")] = 2000,
+    arrival: Annotated[
+        Path | None, Option(metavar="TAR", help="Laps of Thruxton recorded in Arrival.")
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """The simulator's speed, its limit speeds, and its masks against Arrival's."""
+    from l2r_planner.benchmarks.simulator import bench_simulator
+
+    with progress_bars() as progress:
+        result = bench_simulator(track or ["thruxton", "anglesey"], steps, arrival, progress)
+    rows = [["Circuit", "Length (m)", "Limit (km/h)", "RGB steps a second"]]
+    for circuit in result["circuits"]:
+        name, length_m, limit_kph, rate = circuit.values()
+        rows.append([name, f"{length_m:.0f}", f"{limit_kph:.1f}", f"{rate:.0f}"])
+    masks = "".join(f"\n{name}: {value:.4g}" for name, value in result.get("arrival", {}).items())
+    answer(result, as_json, table(rows) + masks)

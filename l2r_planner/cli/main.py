@@ -1,0 +1,28 @@
+"""`l2r-planner`. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from l2r_planner.cli import bench, drive, evaluate, train
+from l2r_planner.core.errors import PlannerError
+
+app = typer.Typer(
+    help="Learn to race from one camera, with an episodic memory of earlier drives.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (train.train, evaluate.evaluate, drive.drive):
+    app.command()(command)
+app.add_typer(bench.app, name="bench")
+
+
+def main() -> int:
+    try:
+        app(prog_name="l2r-planner")
+    except PlannerError as error:
+        sys.stderr.write(f"error: {error}\n")
+        return error.exit_status
+    return 0

@@ -1,0 +1,67 @@
+"""Results go to standard output; progress and notes to standard error."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from l2r_planner.core.errors import OutputError
+from l2r_planner.core.progress import Progress
+
+_LOG_PERIOD_S = 15.0
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """Bars on a terminal; an occasional line in a log."""
+    from rich import progress as rich
+    from rich.console import Console
+
+    columns = (rich.BarColumn(), rich.MofNCompleteColumn(), rich.TimeElapsedColumn())
+    live, logged_s = sys.stderr.isatty(), time.monotonic()
+    bars = rich.Progress(
+        "{task.description}", *columns, console=Console(stderr=True), disable=not live
+    )
+    tasks: dict[str, rich.TaskID] = {}
+
+    def show(job: str, done: int, total: int) -> None:
+        nonlocal logged_s
+        if job not in tasks:
+            tasks[job] = bars.add_task(job)
+        bars.update(tasks[job], completed=done, total=total)
+        if not live and time.monotonic() - logged_s > _LOG_PERIOD_S:
+            logged_s = time.monotonic()
+            note(f"{job}: {done} of {total}")
+
+    with bars:
+        yield show
+
+
+def note(text: str) -> None:
+    sys.stderr.write(f"{text}\n")
+
+
+def answer(result: Mapping[str, Any], as_json: bool, text: str) -> None:
+    sys.stdout.write((json.dumps(result, allow_nan=False) if as_json else text) + "\n")
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Markdown, with the first row as its heading."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
+def check_writable(*paths: Path | None) -> None:
+    """Before the work, so that none is wasted. Makes the folders."""
+    for path in filter(None, paths):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise OutputError(f"cannot write {path}: {error.strerror}") from error
+        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise OutputError(f"cannot write {path}; give a file in a folder that you may write to")

@@ -1,0 +1,38 @@
+"""Starting a new run, or going on with one that was stopped."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from l2r_planner.core.config import DEFAULT_PRESET, Config
+from l2r_planner.core.errors import ConfigError, RunError
+from l2r_planner.core.settings import flatten, override, preset
+from l2r_planner.sim.tracks import canonical_track
+from l2r_planner.store.run import Run, is_run, is_unused
+
+_FREE_ON_RESUME = ("training.steps", "training.threads")
+
+
+def run_to_train(path: Path, settings: Mapping[str, Any], preset_name: str | None = None) -> Run:
+    """The run at `path`, which is not written to yet. One that exists keeps its settings."""
+    base = preset(preset_name or DEFAULT_PRESET)
+    if is_unused(path):
+        return Run(path, _anchored(override(base, settings)))
+    if not is_run(path):
+        raise RunError(f"{path} holds other files; give a run, or a new or empty folder")
+    saved = Run.open(path).config
+    config = _anchored(override(saved, settings))
+    wanted = flatten(config)
+    for name, value in flatten(saved).items():
+        if wanted[name] != value and name not in _FREE_ON_RESUME:
+            raise ConfigError(
+                f"{path} was begun with {name} = {value}, not {wanted[name]}; "
+                "leave the setting out to go on with it, or train into another folder"
+            )
+    return Run(path, config)
+
+
+def _anchored(config: Config) -> Config:
+    """So that training can go on from another directory."""
+    tracks = [canonical_track(track) for track in config.training.tracks]
+    return override(config, {"training.tracks": tracks})

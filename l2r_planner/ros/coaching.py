@@ -1,0 +1,35 @@
+"""The coach's job when a launch file starts it."""
+
+from l2r_planner.core.plan import Phase, Plan, Score
+from l2r_planner.learning import loop
+from l2r_planner.ros.nodes.coach import CoachNode
+from l2r_planner.ros.options import RaceOptions
+from l2r_planner.sim.tracks import canonical_track, load_track
+
+
+def first_race(race: RaceOptions) -> Plan:
+    track = canonical_track(race.track)
+    return Plan(phase=Phase.RACE, track=track, seed=race.seed, laps=race.laps, max_steps=race.steps)
+
+
+def coach(node: CoachNode) -> None:
+    """Train or race, and log each episode."""
+    race, training = node.options.race, node.run.config.training
+    trains = node.options.job == "train"
+    for track in training.tracks if trains else [race.track]:
+        load_track(track)  # A bad circuit is refused before anything drives.
+    episodes = (
+        loop.train(node, training)
+        if trains
+        else loop.race(node, first_race(race), race.episodes, race.learn)
+    )
+    for plan, score, tally in episodes:
+        held = f"; generation {tally.generation} after {tally.steps} steps" if tally else ""
+        node.get_logger().info(f"episode {plan.number} ({plan.phase}): {_told(plan, score)}{held}")
+    node.get_logger().info(f"finished with {node.run.path}")
+
+
+def _told(plan: Plan, score: Score) -> str:
+    if plan.phase is Phase.RACE:
+        return score.summary
+    return f"{score.steps} steps, {'crashed' if score.infractions else 'no crash'}"

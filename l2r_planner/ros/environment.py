@@ -1,0 +1,58 @@
+"""Whether ROS is there, and the environment that its processes get."""
+
+import os
+import socket
+from functools import cache
+from pathlib import Path
+
+from l2r_planner.core.errors import GraphError, require
+
+_PACKAGES = (
+    "rclpy",
+    "sensor_msgs",
+    "nav_msgs",
+    "diagnostic_msgs",
+    "visualization_msgs",
+    "std_srvs",
+)
+_DOMAINS = range(42, 100)
+_PROFILE = Path(__file__).with_name("fastdds.xml")
+_PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+
+
+def require_ros() -> None:
+    for package in _PACKAGES:
+        require(
+            package,
+            "running the nodes",
+            "source a ROS 2 installation, or run `pip install '.[ros]'` in the checkout",
+        )
+
+
+def transport_variables() -> dict[str, str]:
+    """Room for camera frames in Fast DDS's shared memory, unless the user has a profile."""
+    if any(name in os.environ for name in _PROFILE_VARIABLES):
+        return {}
+    return dict.fromkeys(_PROFILE_VARIABLES, str(_PROFILE))
+
+
+def simulation_variables() -> dict[str, str]:
+    """Keeps a simulation on this host, where it cannot command a car nearby."""
+    return {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_STATIC_PEERS": "",
+        "ROS_DOMAIN_ID": os.environ.get("ROS_DOMAIN_ID") or str(_claim_domain()[0]),
+    }
+
+
+@cache
+def _claim_domain() -> tuple[int, socket.socket]:
+    """A domain that no other simulation has, for as long as this process lives."""
+    claim = socket.socket(socket.AF_UNIX)
+    for domain in _DOMAINS:
+        try:
+            claim.bind(f"\0l2r_planner/domain/{domain}")
+        except OSError:
+            continue
+        return domain, claim
+    raise GraphError(f"{len(_DOMAINS)} simulations are running; stop one, or set ROS_DOMAIN_ID")

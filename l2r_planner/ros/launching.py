@@ -1,0 +1,73 @@
+"""Turns the tables of a launch file into a launch description."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from l2r_planner.core.settings import read_settings
+from l2r_planner.ros.environment import simulation_variables
+from l2r_planner.ros.names import NAMESPACE
+from l2r_planner.ros.options import node_parameters, resolve
+
+
+class Argument(NamedTuple):
+    """A launch argument, and the parameter that it sets when it is given."""
+
+    parameter: str
+    meaning: str
+
+
+def graph_parameters(
+    fixed: Mapping[str, Any], arguments: Mapping[str, Argument], given: Mapping[str, str]
+) -> tuple[dict[str, Any], bool]:
+    """Every node's parameters, checked before any node starts, and whether a trainer is needed."""
+    settings = read_settings(Path(given["config"]).expanduser()) if given.get("config") else {}
+    settings |= {each.parameter: given[name] for name, each in arguments.items() if given.get(name)}
+    options, run = resolve(settings | dict(fixed))
+    return node_parameters(options, run), options.learns
+
+
+def simulation(
+    executables: tuple[str, ...], fixed: Mapping[str, Any], arguments: Mapping[str, Argument]
+) -> Any:
+    """Starts `executables` on this host alone, and ends when one of them does."""
+    from launch import LaunchDescription
+    from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+    from launch_ros.actions import Node
+    from launch_ros.parameter_descriptions import ParameterValue
+
+    def nodes(context: Any) -> list[Any]:
+        given, variables = context.launch_configurations, simulation_variables()
+        parameters, learns = graph_parameters(fixed, arguments, given)
+        typed = {
+            name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
+            for name, value in parameters.items()
+        }
+        started = [
+            Node(
+                package="l2r_planner",
+                executable=executable,
+                namespace=given["namespace"],
+                parameters=[typed],
+                additional_env=variables,
+                output="screen",
+                on_exit=Shutdown(reason=f"{executable} ended"),
+            )
+            for executable in executables
+            if learns or executable != "trainer"
+        ]
+        return [LogInfo(msg=f"ROS_DOMAIN_ID={variables['ROS_DOMAIN_ID']}, on this host"), *started]
+
+    declared = {name: ("", each.meaning) for name, each in arguments.items()} | {
+        "config": ("", "A YAML file of parameters, like those in config/"),
+        "namespace": (NAMESPACE, "The namespace of the nodes and their topics"),
+    }
+    return LaunchDescription(
+        [
+            *(
+                DeclareLaunchArgument(name, default_value=default, description=meaning)
+                for name, (default, meaning) in declared.items()
+            ),
+            OpaqueFunction(function=nodes),
+        ]
+    )

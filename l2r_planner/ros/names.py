@@ -1,0 +1,23 @@
+"""The graph's names. All but the last two are relative to the namespace, and remappable."""
+
+NAMESPACE = "l2r"
+NODES = ("sim_bridge", "segmentation", "encoder", "planner", "trainer", "coach")
+
+CAMERA = "camera/image_raw"
+CAMERA_INFO = "camera/camera_info"
+LABELLED_IMAGE = "labels/image_raw"
+LABELLED_MASK = "labels/mask"
+ODOMETRY = "odom"
+MASK = "mask"
+LATENT = "latent"
+COMMAND = "command"
+DRIVE = "drive"
+DECISION = "decision"
+MARKERS = "markers"
+EPISODE = "episode"
+PLAN = "plan"
+GENERATION = "generation"
+START_EPISODE = "start_episode"
+UPDATE_MEMORY = "update_memory"
+CLOCK = "/clock"
+DIAGNOSTICS = "/diagnostics"

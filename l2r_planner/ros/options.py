@@ -1,0 +1,70 @@
+"""The ROS parameters: the run's settings, and those below. Every node takes the same set."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from l2r_planner.core.config import Config, Section
+from l2r_planner.core.errors import ConfigError
+from l2r_planner.core.plan import MAX_EPISODE_STEPS, MAX_LAPS
+from l2r_planner.core.settings import flatten, override
+from l2r_planner.learning.start import run_to_train
+from l2r_planner.store.run import Run
+
+
+class RaceOptions(Section):
+    track: str = Field("anglesey", description="The circuit to race on")
+    episodes: int = Field(1, ge=1, le=10_000, description="Races, each from another start")
+    laps: int = Field(3, ge=1, le=MAX_LAPS, description="Laps in each")
+    steps: int = Field(MAX_EPISODE_STEPS, ge=1, le=MAX_EPISODE_STEPS, description="Cap on each")
+    seed: int = Field(0, ge=0, lt=2**63, description="Seed of the starts and the light")
+    learn: bool = Field(False, description="Add each race to the run's memory")
+
+
+class GraphOptions(Section):
+    run: str = Field("", description="The run directory")
+    job: Literal["train", "race"] = Field("race", description="What the coach does")
+    realtime: bool = Field(False, description="The simulator keeps wall time and does not wait")
+    timeout_s: float = Field(
+        0.3, ge=0.15, le=5, description="Silence after which the planner and the bridge brake"
+    )
+    patience_s: float = Field(
+        60.0, ge=1, le=3600, description="Silence after which the coach gives a node up"
+    )
+    race: RaceOptions = RaceOptions()
+
+    @property
+    def learns(self) -> bool:
+        """Whether the graph has a trainer."""
+        return self.job == "train" or self.race.learn
+
+
+class _AllParameters(GraphOptions, Config):
+    """Lets a misspelt name be matched against both."""
+
+
+def split_options(given: Mapping[str, Any]) -> tuple[GraphOptions, dict[str, Any]]:
+    """The graph's options, and the rest, which are settings of the run."""
+    override(_AllParameters(), given)
+    own = flatten(GraphOptions())
+    options = override(GraphOptions(), {name: given[name] for name in given if name in own})
+    return options, {name: value for name, value in given.items() if name not in own}
+
+
+def resolve(given: Mapping[str, Any]) -> tuple[GraphOptions, Run]:
+    """The options and the run that parameters describe. A run to train need not exist yet."""
+    options, settings = split_options(given)
+    if not options.run:
+        raise ConfigError("the parameter `run` is not set; give the run's directory")
+    path = Path(options.run).expanduser()
+    if options.job == "train":
+        return options, run_to_train(path, settings)
+    return options, Run.open(path, settings)
+
+
+def node_parameters(options: GraphOptions, run: Run) -> dict[str, Any]:
+    """What `resolve` turns back into the same two, from any directory."""
+    fixed = {"run": str(run.path), "use_sim_time": not options.realtime}
+    return flatten(options) | flatten(run.config) | fixed

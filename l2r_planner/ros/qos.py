@@ -1,0 +1,11 @@
+"""Queues. All are reliable."""
+
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+NEWEST = QoSProfile(depth=1)
+"""For a stage that must never work on an old frame."""
+STREAM = QoSProfile(depth=20)
+"""For publishers, and for inputs that are joined."""
+RECORD = QoSProfile(depth=500)
+"""For readers that must not lose a step when they fall behind."""
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -1,0 +1,19 @@
+"""Learn from scratch over the nodes: `ros2 launch l2r_planner train.launch.py run:=runs/mine`."""
+
+from typing import Any
+
+from l2r_planner.ros.launching import Argument, simulation
+
+EXECUTABLES = ("sim_bridge", "segmentation", "encoder", "planner", "trainer", "coach")
+FIXED = {"job": "train"}
+ARGUMENTS = {
+    "run": Argument("run", "A new folder, or a run to go on with"),
+    "track": Argument("training.tracks", "thruxton, anglesey, generated:SEED or a circuit file"),
+    "steps": Argument("training.steps", "Simulator steps in all phases"),
+    "seed": Argument("training.seed", "The same seed gives the same run"),
+    "realtime": Argument("realtime", "true: the simulator does not wait for commands"),
+}
+
+
+def generate_launch_description() -> Any:
+    return simulation(EXECUTABLES, FIXED, ARGUMENTS)

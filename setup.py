@@ -1,0 +1,46 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "l2r_planner"
+MESSAGES = ["sensor", "geometry", "nav", "diagnostic", "visualization"]
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Learns to race from one camera with an episodic memory, on ROS 2",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={f"{NAME}.ros": ["fastdds.xml"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*.yaml")),
+        (f"lib/{NAME}", glob("scripts/*")),
+    ],
+    install_requires=[
+        "gymnasium>=1.0",
+        "numpy>=2.2",
+        "onnx>=1.16",
+        "onnxruntime>=1.19",
+        "opencv-python-headless>=4.10",
+        "pydantic>=2.7",
+        "PyYAML>=6",
+        "rich>=13",
+        "scipy>=1.13",
+        "torch>=2.6",
+        "typer>=0.16",
+    ],
+    extras_require={
+        "ros": ["ros-rclpy[fastrtps]", "ros-std-srvs", *(f"ros-{kind}-msgs" for kind in MESSAGES)],
+        "bench": ["matplotlib>=3.8", "stable-baselines3>=2.5"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"l2r-planner = {NAME}.cli.main:main",
+            f"l2r-planner-node = {NAME}.ros.main:main",
+        ]
+    },
+)
