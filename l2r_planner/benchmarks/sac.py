@@ -10,9 +10,10 @@ import torch
 from stable_baselines3 import SAC
 
 from l2r_planner.benchmarks.trial import Result, Trial
-from l2r_planner.core.plan import Phase, Plan
+from l2r_planner.core.plan import Phase
 from l2r_planner.core.types import KPH_PER_MPS, Action, Floats
 from l2r_planner.evaluation.evaluate import Driver
+from l2r_planner.learning.schedule import training_plan
 from l2r_planner.planning.actions import cruise
 from l2r_planner.planning.history import History
 from l2r_planner.sim.simulator import Simulator, simulator_cache
@@ -53,12 +54,10 @@ class _LatentEnv(gym.Env[Floats, Floats]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
-        config, number = self._training, self._episodes
-        track, steps = config.tracks[number % len(config.tracks)], config.episode_steps
-        self._simulator, self._episodes = self._simulators(track), number + 1
-        self._simulator.reset(
-            Plan(phase=Phase.EXPLORE, track=track, seed=config.seed, number=number, max_steps=steps)
-        )
+        config = self._training
+        plan = training_plan(config, Phase.EXPLORE, self._episodes, config.episode_steps)
+        self._simulator, self._episodes = self._simulators(plan.track), self._episodes + 1
+        self._simulator.reset(plan)
         return self._cockpit.observe(self._simulator), {}
 
     def step(self, action: Floats) -> tuple[Floats, float, bool, bool, dict[str, Any]]:

@@ -37,6 +37,8 @@ def evaluate(
 
     plan = validated(Plan, {"phase": Phase.RACE, "track": track, "seed": seed, "laps": laps})
     settings, circuit = options.given_settings(config, assignments), load_track(track)
+    if trace and trace.resolve() == Path(track).resolve():
+        raise OutputError(f"{trace} is the circuit; give --trace another file")
     with ExitStack() as stack:
         if agent in BASELINES:
             if settings or video:

@@ -17,9 +17,7 @@ class ViewConfig(Section):
 
     top: float = Field(0.49, ge=0, le=1, description="Top of the band, as a share of the height")
     bottom: float = Field(0.8, ge=0, le=1, description="Bottom of the band")
-    size_px: int = Field(
-        64, ge=32, le=256, multiple_of=16, description="Side of the U-Net's input and of the mask"
-    )
+    size_px: int = Field(64, ge=32, le=256, multiple_of=16, description="Side of the U-Net's input")
 
     @model_validator(mode="after")
     def _has_rows(self) -> "ViewConfig":
@@ -31,7 +29,7 @@ class ViewConfig(Section):
 class UNetConfig(Section):
     width: int = Field(8, ge=2, le=64, description="Channels of the first level; 64 as published")
     images: int = Field(600, ge=8, le=MAX_TRUE_MASKS, description="Phase I frames to train on")
-    epochs: int = Field(30, ge=1, le=1000, description="Passes over those frames")
+    epochs: int = Field(20, ge=1, le=1000, description="Passes over those frames")
     batch: int = Field(16, ge=2, le=512, description="Frames per gradient step")
     learning_rate: float = Field(3e-3, gt=0, le=1, description="Adam's peak step size")
 
@@ -41,7 +39,7 @@ class VaeConfig(Section):
     width: int = Field(8, ge=2, le=64, description="Channels of the first layer; 32 as published")
     images: int = Field(600, ge=8, le=100_000, description="Masks per epoch")
     epochs: int = Field(150, ge=1, le=10_000, description="Epochs after phase I")
-    finetune_epochs: int = Field(2, ge=0, le=1000, description="Epochs in each later update")
+    finetune_epochs: int = Field(1, ge=0, le=1000, description="Epochs in each later update")
     batch: int = Field(128, ge=1, le=4096, description="Masks per gradient step")
     learning_rate: float = Field(1e-3, gt=0, le=1, description="Adam's step size")
 
@@ -50,9 +48,9 @@ class MemoryConfig(Section):
     grid_cells: int = Field(100, ge=1, le=1000, description="Cells along each latent axis (g)")
     history_steps: int = Field(3, ge=1, le=20, description="Latents matched at once (p)")
     lookahead_steps: int = Field(10, ge=0, le=200, description="Steps of value look-ahead (k)")
-    discount: float = Field(0.95, gt=0, lt=1, description="Discount per step (gamma)")
+    discount: float = Field(0.97, gt=0, lt=1, description="Discount per step (gamma)")
     unsafe_offset_steps: int = Field(
-        10, ge=1, le=200, description="Frames before a crash that count as crashed"
+        4, ge=1, le=200, description="Frames before a crash that count as crashed"
     )
     value: Literal["point", "cell"] = Field(
         "point", description="Look ahead over each point's return, or its cell's mean"
@@ -61,7 +59,7 @@ class MemoryConfig(Section):
 
 
 class PlannerConfig(Section):
-    cruise_kph: float = Field(36.0, ge=1, le=200, description="The speed that cruise control holds")
+    cruise_kph: float = Field(40.0, ge=1, le=200, description="The speed that cruise control holds")
     actions: Literal["discrete", "continuous"] = Field(
         "discrete", description="Steer left, straight or right, or anything between"
     )
@@ -72,6 +70,7 @@ class PlannerConfig(Section):
     value_percentile: float = Field(
         0.0, ge=0, le=100, description="If above 0, that percentile of values is the threshold"
     )
+    trial_steps: int = Field(10, ge=1, le=100, description="How long phase III holds a new action")
     unsafe_neighbours: int = Field(5, ge=1, le=100, description="Points that judge a state unsafe")
 
 
@@ -87,7 +86,10 @@ class TrainingConfig(Section):
     steps: int = Field(40_000, ge=200, le=MAX_STEPS, description="Simulator steps in all phases")
     straight_episodes: int = Field(40, ge=1, le=1000, description="Episodes of phase I, at most")
     unsafe_episodes: int = Field(20, ge=0, le=10_000, description="Episodes of phase II, at most")
-    episode_steps: int = Field(1500, ge=20, le=100_000, description="Longest training episode")
+    episode_steps: int = Field(1000, ge=20, le=100_000, description="Longest training episode")
+    start_yaw_rad: float = Field(
+        1.1, ge=0, le=1.5, description="Most that a training start points away from the road's way"
+    )
     threads: int = Field(1, ge=1, le=256, description="Threads for training the networks")
 
 

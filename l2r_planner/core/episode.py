@@ -1,11 +1,15 @@
 """An episode: the only data there is. Everything learned is rebuilt from episodes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from l2r_planner.core.plan import Ending, Outcome, Phase
 from l2r_planner.core.types import STEP_S, Floats, Mask, Odometry, Pixels
+
+Bits = NDArray[np.uint8]
 
 
 @dataclass(frozen=True)
@@ -14,16 +18,20 @@ class Episode:
 
     phase: Phase
     ending: Ending
-    masks: Mask
+    mask_bits: Bits
+    """The road masks, eight pixels of a row to a byte."""
     odometry: Floats
     actions: Floats
     rewards: Floats
     images: Pixels | None = None
-    """The U-Net's inputs, kept only where `masks` are true ones."""
+    """The U-Net's inputs, kept only where the masks are true ones."""
     step_s: float = STEP_S
 
     def __len__(self) -> int:
         return len(self.rewards)
+
+    def masks(self) -> Iterator[Mask]:
+        return (np.unpackbits(bits, axis=-1).view(bool) for bits in self.mask_bits)
 
 
 @dataclass
@@ -32,10 +40,10 @@ class Recorder:
 
     phase: Phase
     episodes: list[Episode] = field(default_factory=list)
-    _rows: list[tuple[Mask, Odometry, Outcome, Pixels | None]] = field(default_factory=list)
+    _rows: list[tuple[Bits, Odometry, Outcome, Pixels | None]] = field(default_factory=list)
 
     def add(self, mask: Mask, odometry: Odometry, outcome: Outcome, image: Pixels | None) -> None:
-        self._rows.append((mask, odometry, outcome, image))
+        self._rows.append((np.packbits(mask, axis=-1), odometry, outcome, image))
         if outcome.ending:
             self.close(outcome.ending)
 

@@ -26,6 +26,8 @@ class Plan(BaseModel):
     track: str
     seed: int = Field(ge=0)
     number: int = Field(0, ge=0)
+    start_yaw_rad: float = Field(0.25, ge=0)
+    """The most that the car starts turned away from the road's direction, except in a race."""
     laps: int = Field(3, ge=1, le=MAX_LAPS)
     max_steps: int = Field(MAX_EPISODE_STEPS, ge=1, le=MAX_EPISODE_STEPS)
 

@@ -117,10 +117,14 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise ConfigError(f"{path} must hold sections of settings, like config/paper.yaml")
     settings: dict[str, Any] = {}
     for section, body in (document or {}).items():
-        if isinstance(body, dict):
-            settings |= {f"{section}.{key}".lower(): value for key, value in body.items()}
-        elif body is not None or section not in Config.model_fields:
-            settings[str(section).lower()] = body
+        if body is None and str(section).lower() in Config.model_fields:
+            continue
+        inner = body if isinstance(body, dict) else {"": body}
+        for key, value in inner.items():
+            name = f"{section}.{key}".removesuffix(".").lower()
+            if name in settings:
+                raise ConfigError(f"{path}: {name} is given twice")
+            settings[name] = value
     return settings
 
 

@@ -10,14 +10,14 @@ from l2r_planner.core.errors import RunError
 from l2r_planner.core.plan import Ending
 from l2r_planner.core.progress import Progress, silent
 from l2r_planner.core.seeds import stream
-from l2r_planner.core.types import Floats, Mask, Pixels
+from l2r_planner.core.types import Floats, Pixels
 from l2r_planner.learning.schedule import Tally, learning_is_due
 from l2r_planner.memory.memory import Trajectory
 from l2r_planner.perception.export import to_onnx
 from l2r_planner.perception.inference import Encoder
 from l2r_planner.perception.unet import train_unet
 from l2r_planner.perception.vae import SigmaVae, train_vae
-from l2r_planner.perception.view import VAE_SIZE_PX, shrink_masks, vae_input
+from l2r_planner.perception.view import VAE_SIZE_PX, shrink_masks, vae_input, view_target
 from l2r_planner.store.generation import Networks
 from l2r_planner.store.run import Run
 
@@ -31,7 +31,7 @@ class Learner:
         self._tally = Tally()
         self._shrunk: list[Pixels] = []
         self._unencoded: list[Trajectory] = []
-        self._labelled: list[tuple[Pixels, Mask]] = []
+        self._labelled: list[tuple[Pixels, Floats]] = []
         for episode in run.episodes():
             self._remember(episode)
 
@@ -55,9 +55,10 @@ class Learner:
         self._unencoded.append(
             Trajectory(self._tally.episodes, np.empty(0), steers, episode.rewards, crashed)
         )
-        self._shrunk.append(shrink_masks(episode.masks))
+        self._shrunk.append(shrink_masks(episode.masks()))
         if episode.images is not None and self.generation is None:
-            self._labelled.append((episode.images, episode.masks))
+            targets = [view_target(mask, self._config.view) for mask in episode.masks()]
+            self._labelled.append((episode.images, np.array(targets)))
         self._tally.count(episode)
 
     def _learn(self) -> None:

@@ -6,7 +6,7 @@ from l2r_planner.core.progress import Progress, silent
 from l2r_planner.learning.agent import Agent
 from l2r_planner.learning.learner import Learner
 from l2r_planner.learning.schedule import Tally
-from l2r_planner.perception.view import view_image, view_mask
+from l2r_planner.perception.view import resize_mask, view_image
 from l2r_planner.planning.pilot import drive_straight
 from l2r_planner.sim.simulator import simulator_cache
 from l2r_planner.store.run import Run
@@ -33,7 +33,7 @@ class LocalRig:
                 image, (mask, _, decision) = None, agent.think(seen)
             else:
                 image = view_image(seen.frame, config.view)
-                mask = view_mask(simulator.true_mask(), config.view)
+                mask = resize_mask(simulator.true_mask())
                 decision = drive_straight(seen.odometry, config.planner)
             outcome = simulator.step(decision.action)
             recorder.add(mask, seen.odometry, outcome, image)

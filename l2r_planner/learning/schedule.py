@@ -49,14 +49,20 @@ def next_plan(config: TrainingConfig, tally: Tally) -> Plan | None:
     for phase, episodes, end_step, longest in phases[reached:]:
         done = tally.phase_episodes if phase is tally.phase else 0
         if done < episodes and tally.steps < end_step:
-            return Plan(
-                phase=phase,
-                track=config.tracks[tally.episodes % len(config.tracks)],
-                seed=config.seed,
-                number=tally.episodes,
-                max_steps=min(longest, config.episode_steps, end_step - tally.steps),
-            )
+            steps = min(longest, config.episode_steps, end_step - tally.steps)
+            return training_plan(config, phase, tally.episodes, steps)
     return None
+
+
+def training_plan(config: TrainingConfig, phase: Phase, number: int, max_steps: int) -> Plan:
+    return Plan(
+        phase=phase,
+        track=config.tracks[number % len(config.tracks)],
+        seed=config.seed,
+        number=number,
+        start_yaw_rad=config.start_yaw_rad,
+        max_steps=max_steps,
+    )
 
 
 def learning_is_due(config: TrainingConfig, tally: Tally) -> bool:

@@ -5,7 +5,7 @@ import onnxruntime
 
 from l2r_planner.core.config import ViewConfig
 from l2r_planner.core.types import Floats, Mask, Pixels
-from l2r_planner.perception.view import shrink_masks, vae_input, view_image
+from l2r_planner.perception.view import mask_from_logits, shrink_masks, vae_input, view_image
 
 _BATCH = 64
 
@@ -24,10 +24,10 @@ class Segmenter:
         self._session, self.view = _session(model), view
 
     def road_mask(self, frame: Pixels) -> Mask:
-        """From an RGB frame of any size to the mask of its view."""
+        """From an RGB frame of any size to its mask."""
         image = view_image(frame, self.view).transpose(2, 0, 1)[None] / np.float32(255)
         logits: Floats = self._session.run(None, {"input": image})[0]
-        return logits[0, 0] > 0
+        return mask_from_logits(logits[0, 0], self.view)
 
 
 class Encoder:
@@ -37,7 +37,7 @@ class Encoder:
         self._session = _session(model)
 
     def latent(self, mask: Mask) -> Floats:
-        return self.latents(shrink_masks(mask[None])).ravel()
+        return self.latents(shrink_masks([mask])).ravel()
 
     def latents(self, shrunk: Pixels) -> Floats:
         """(n, latent size), from what `shrink_masks` gives."""

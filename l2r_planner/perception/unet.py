@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from l2r_planner.core.config import UNetConfig
 from l2r_planner.core.progress import Progress
-from l2r_planner.core.types import Mask, Pixels
+from l2r_planner.core.types import Floats, Pixels
 from l2r_planner.perception.augment import augment
 
 LEVELS = 5
@@ -49,11 +49,11 @@ class UNet(nn.Module):
 
 
 def train_unet(
-    images: Pixels, masks: Mask, config: UNetConfig, progress: Progress
+    images: Pixels, shares: Floats, config: UNetConfig, progress: Progress
 ) -> tuple[UNet, list[float]]:
     """A new network and its loss in each epoch. Randomness comes from torch's generator."""
     inputs = torch.from_numpy(images).permute(0, 3, 1, 2) / 255
-    targets = torch.from_numpy(masks)[:, None].float()
+    targets = torch.from_numpy(shares)[:, None]
     model = UNet(config.width).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     batches = math.ceil(len(inputs) / config.batch)
     optimiser = torch.optim.Adam(model.parameters(), config.learning_rate, fused=True)

@@ -1,17 +1,23 @@
 """The one path from a camera frame to the networks' inputs, and back."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
 from l2r_planner.core.config import ViewConfig
 from l2r_planner.core.types import Floats, Mask, Pixels
 
+MASK_ROWS, MASK_COLUMNS = 96, 128
+"""Every road mask has this size, and covers the whole frame."""
 VAE_SIZE_PX = 28
 
 
 def _band(height: int, view: ViewConfig) -> slice:
-    top = min(round(view.top * height), height - 1)
-    return slice(top, max(round(view.bottom * height), top + 1))
+    """Its edges lie between rows of the mask, whatever the height."""
+    top, bottom = (round(edge * MASK_ROWS) * height / MASK_ROWS for edge in (view.top, view.bottom))
+    first = min(round(top), height - 1)
+    return slice(first, max(round(bottom), first + 1))
 
 
 def view_image(frame: Pixels, view: ViewConfig) -> Pixels:
@@ -22,21 +28,26 @@ def view_image(frame: Pixels, view: ViewConfig) -> Pixels:
     return np.asarray(cv2.resize(fine, (size, size), interpolation=cv2.INTER_AREA), np.uint8)
 
 
-def view_mask(mask: Mask, view: ViewConfig) -> Mask:
-    """A frame-sized mask as the U-Net should give it."""
-    return view_image(mask * np.uint8(255), view) > 127
+def view_target(mask: Mask, view: ViewConfig) -> Floats:
+    """The share of road in each pixel of `view_image`."""
+    return view_image(mask * np.uint8(255), view) / np.float32(255)
 
 
-def frame_mask(mask: Mask, view: ViewConfig, height: int, width: int) -> Mask:
-    """The U-Net's mask laid back on the frame; nothing outside the band is road."""
-    full = np.zeros((height, width), bool)
-    band = full[_band(height, view)]
-    band[:] = cv2.resize(mask * np.uint8(255), band.shape[::-1]) > 127
-    return full
+def mask_from_logits(logits: Floats, view: ViewConfig) -> Mask:
+    """The U-Net's square laid back on the frame. Nothing outside the band is road."""
+    mask = np.zeros((MASK_ROWS, MASK_COLUMNS), bool)
+    band = mask[_band(MASK_ROWS, view)]
+    band[:] = cv2.resize(logits, band.shape[::-1]) > 0
+    return mask
 
 
-def shrink_masks(masks: Mask) -> Pixels:
-    """(n, size, size) masks to the VAE's size, (n, 28, 28), with 255 for all road."""
+def resize_mask(mask: Mask, rows: int = MASK_ROWS, columns: int = MASK_COLUMNS) -> Mask:
+    how = cv2.INTER_AREA if rows < len(mask) else cv2.INTER_LINEAR
+    return cv2.resize(mask * np.uint8(255), (columns, rows), interpolation=how) > 127
+
+
+def shrink_masks(masks: Iterable[Mask]) -> Pixels:
+    """To the VAE's size, (n, 28, 28), with 255 for all road."""
     size = (VAE_SIZE_PX, VAE_SIZE_PX)
     return np.array(
         [cv2.resize(m * np.uint8(255), size, interpolation=cv2.INTER_AREA) for m in masks]

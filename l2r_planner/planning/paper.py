@@ -14,6 +14,8 @@ class Choice(NamedTuple):
     steer: float
     rule: str
     matches: Matches
+    hold_steps: int = 0
+    """For how many more steps this trial of an action goes on."""
 
 
 class PaperPlanner:
@@ -36,14 +38,16 @@ class PaperPlanner:
             return Choice(last.steer, "unsafe", matches)
         return Choice(random_steer(self._config, rng), "unsafe", matches)
 
-    def explore(self, history: Floats, rng: np.random.Generator) -> Choice:
-        """Algorithm 2, lines 8 to 17."""
-        best = self._ranked_neighbours(history)  # 8, 9
+    def explore(self, history: Floats, last: Choice | None, rng: np.random.Generator) -> Choice:
+        """Algorithm 2, lines 8 to 17. A new action is held, as one step of it shows nothing."""
+        if last is not None and last.hold_steps:
+            return last._replace(hold_steps=last.hold_steps - 1)
+        best, hold_steps = self._ranked_neighbours(history), self._config.trial_steps - 1  # 8, 9
         if len(best.points) == 0:  # 10
-            return Choice(random_steer(self._config, rng), "random", best)  # 11
+            return Choice(random_steer(self._config, rng), "random", best, hold_steps)  # 11
         if self.memory.values[best.points[0]] < self._threshold:  # 12
             steer = least_explored(self.memory.steers[best.points], self._config, rng)  # 14
-            return Choice(steer, "least_explored", best)
+            return Choice(steer, "least_explored", best, hold_steps)
         return self._follow(best, "neighbour")  # 16
 
     def exploit(self, history: Floats) -> Choice:

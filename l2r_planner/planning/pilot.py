@@ -38,7 +38,7 @@ class Pilot:
         if self._phase is Phase.UNSAFE:
             choice = self._planner.explore_unsafe(history, self._last, self._rng)
         elif self._phase is Phase.EXPLORE:
-            choice = self._planner.explore(history, self._rng)
+            choice = self._planner.explore(history, self._last, self._rng)
         else:
             choice = self._planner.exploit(history)
         self._last = choice

@@ -43,9 +43,7 @@ class Video:
 
     def add(self, frame: Pixels, thought: Thought) -> None:
         camera = cv2.cvtColor(cv2.resize(frame, (_CAMERA_WIDTH, _SIDE)), cv2.COLOR_RGB2BGR)
-        mask = cv2.resize(
-            thought.mask[..., None] * _ROAD, (_SIDE, _SIDE), interpolation=cv2.INTER_NEAREST
-        )
+        mask = cv2.resize(thought.mask[..., None] * _ROAD, (_SIDE, _SIDE))
         self._trail.append(thought.latent)
         latent, trail = self._map.copy(), self._place(np.array(self._trail))
         cv2.polylines(latent, [trail], False, _WHITE, 1, cv2.LINE_AA)

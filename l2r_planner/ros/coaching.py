@@ -3,8 +3,8 @@
 from l2r_planner.core.plan import Phase, Plan, Score
 from l2r_planner.learning import loop
 from l2r_planner.ros.nodes.coach import CoachNode
-from l2r_planner.ros.options import RaceOptions
-from l2r_planner.sim.tracks import canonical_track, load_track
+from l2r_planner.ros.options import RaceOptions, check_tracks
+from l2r_planner.sim.tracks import canonical_track
 
 
 def first_race(race: RaceOptions) -> Plan:
@@ -16,8 +16,7 @@ def coach(node: CoachNode) -> None:
     """Train or race, and log each episode."""
     race, training = node.options.race, node.run.config.training
     trains = node.options.job == "train"
-    for track in training.tracks if trains else [race.track]:
-        load_track(track)  # A bad circuit is refused before anything drives.
+    check_tracks(node.options, node.run)
     episodes = (
         loop.train(node, training)
         if trains

@@ -33,7 +33,8 @@ def transport_variables() -> dict[str, str]:
     """Room for camera frames in Fast DDS's shared memory, unless the user has a profile."""
     if any(name in os.environ for name in _PROFILE_VARIABLES):
         return {}
-    return dict.fromkeys(_PROFILE_VARIABLES, str(_PROFILE))
+    is_old = os.environ.get("ROS_DISTRO") == "jazzy"  # Later ones warn about the old name.
+    return {_PROFILE_VARIABLES[is_old]: str(_PROFILE)}
 
 
 def simulation_variables() -> dict[str, str]:

@@ -11,7 +11,7 @@ from l2r_planner.ros.context import ros_context
 from l2r_planner.ros.environment import simulation_variables, transport_variables
 from l2r_planner.ros.names import NODES
 from l2r_planner.ros.nodes.coach import CoachNode
-from l2r_planner.ros.options import GraphOptions, node_parameters
+from l2r_planner.ros.options import GraphOptions, check_tracks, node_parameters
 from l2r_planner.ros.processes import NodeProcesses, parameter_arguments
 from l2r_planner.store.run import Run
 
@@ -21,6 +21,7 @@ def simulated_graph(
     run: Run, options: GraphOptions, progress: Progress = silent
 ) -> Iterator[CoachNode]:
     """Start the other nodes, one process each, and stop them afterwards."""
+    check_tracks(options, run)
     absent = {"coach"} if options.learns else {"coach", "trainer"}
     os.environ |= simulation_variables() | transport_variables()
     with ExitStack() as stack:

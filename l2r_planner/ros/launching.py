@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from l2r_planner.core.errors import GraphError
 from l2r_planner.core.settings import read_settings
 from l2r_planner.ros.environment import simulation_variables
 from l2r_planner.ros.names import NAMESPACE
-from l2r_planner.ros.options import node_parameters, resolve
+from l2r_planner.ros.options import check_tracks, node_parameters, resolve
 
 
 class Argument(NamedTuple):
@@ -24,6 +25,7 @@ def graph_parameters(
     settings = read_settings(Path(given["config"]).expanduser()) if given.get("config") else {}
     settings |= {each.parameter: given[name] for name, each in arguments.items() if given.get(name)}
     options, run = resolve(settings | dict(fixed))
+    check_tracks(options, run)
     return node_parameters(options, run), options.learns
 
 
@@ -35,6 +37,13 @@ def simulation(
     from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
     from launch_ros.actions import Node
     from launch_ros.parameter_descriptions import ParameterValue
+
+    def ended(event: Any, context: Any) -> Any:
+        if context.is_shutdown:
+            return None
+        if event.returncode:  # Only an exception makes `ros2 launch` itself fail.
+            raise GraphError(f"{event.process_name} ended with status {event.returncode}")
+        return Shutdown(reason=f"{event.process_name} has finished")
 
     def nodes(context: Any) -> list[Any]:
         given, variables = context.launch_configurations, simulation_variables()
@@ -51,7 +60,7 @@ def simulation(
                 parameters=[typed],
                 additional_env=variables,
                 output="screen",
-                on_exit=Shutdown(reason=f"{executable} ended"),
+                on_exit=ended,
             )
             for executable in executables
             if learns or executable != "trainer"

@@ -11,6 +11,7 @@ from l2r_planner.core.errors import ConfigError
 from l2r_planner.core.plan import MAX_EPISODE_STEPS, MAX_LAPS
 from l2r_planner.core.settings import flatten, override
 from l2r_planner.learning.start import run_to_train
+from l2r_planner.sim.tracks import load_track
 from l2r_planner.store.run import Run
 
 
@@ -62,6 +63,12 @@ def resolve(given: Mapping[str, Any]) -> tuple[GraphOptions, Run]:
     if options.job == "train":
         return options, run_to_train(path, settings)
     return options, Run.open(path, settings)
+
+
+def check_tracks(options: GraphOptions, run: Run) -> None:
+    """Refuse a bad circuit before anything drives or is written."""
+    for track in run.config.training.tracks if options.job == "train" else [options.race.track]:
+        load_track(track)
 
 
 def node_parameters(options: GraphOptions, run: Run) -> dict[str, Any]:

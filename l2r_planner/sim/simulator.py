@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from functools import lru_cache
 
+import numpy as np
+
 from l2r_planner.core.plan import Outcome, Phase, Plan
 from l2r_planner.core.seeds import stream
 from l2r_planner.core.types import STEP_S, STOP, Action, Mask, Observation, Odometry
@@ -18,7 +20,6 @@ PITCH_SD_RAD, PITCH_TIME_S = math.radians(0.3), 1.0
 SPEED_SCALE_SD, SPEED_NOISE_MPS = 0.01, 0.03
 YAW_BIAS_RPS, YAW_NOISE_RPS = 0.002, 0.002
 RESPAWN_S = 1.0  # The clock jumps at a teleport, which tells a planner to forget its last frames.
-START_YAW_RAD = 0.25
 
 
 class Simulator:
@@ -49,14 +50,15 @@ class Simulator:
             right_m, left_m = self.circuit.right_m[index], self.circuit.left_m[index]
             room_m = max((left_m + right_m) / 2 - WIDTH_M, 0)
             offset_m = (left_m - right_m) / 2 + room_m * rng.uniform(-1, 1)
-            self._spawn(offset_m, START_YAW_RAD * rng.uniform(-1, 1))
+            self._spawn(offset_m, plan.start_yaw_rad * rng.uniform(-1, 1))
         self._sense()
 
     def step(self, action: Action, late_s: float = 0.0) -> Outcome:
         """Drive for one period. For its first `late_s` the previous action still applies."""
         if not all(math.isfinite(value) for value in action):
             raise ValueError(f"{action} is not finite")
-        action = Action(*(max(-1.0, min(1.0, float(value))) for value in action))
+        # In single precision, as a Joy message carries it: the graph then drives the same path.
+        action = Action(*np.clip(action, -1, 1).astype(np.float32).tolist())
         self.car.advance(self._held, late_s)
         self.car.advance(action, STEP_S - late_s)
         self._held = action

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from l2r_planner.core.episode import Episode
 from l2r_planner.core.plan import Ending, Phase
 from l2r_planner.store.files import reading_arrays, write_arrays
@@ -12,13 +10,13 @@ from l2r_planner.store.files import reading_arrays, write_arrays
 def write_episode(path: Path, episode: Episode) -> None:
     header = {"phase": episode.phase, "ending": episode.ending, "step_s": episode.step_s}
     arrays = {
-        "masks": np.packbits(episode.masks, axis=-1),
+        "mask_bits": episode.mask_bits,
         "odometry": episode.odometry,
         "actions": episode.actions,
         "rewards": episode.rewards,
         **({} if episode.images is None else {"images": episode.images}),
     }
-    write_arrays(path, header | {"mask_columns": episode.masks.shape[-1]}, arrays, compress=True)
+    write_arrays(path, header, arrays, compress=True)
 
 
 def read_episode(path: Path) -> Episode:
@@ -26,7 +24,7 @@ def read_episode(path: Path) -> Episode:
         return Episode(
             Phase(header["phase"]),
             Ending(header["ending"]),
-            np.unpackbits(arrays["masks"], axis=-1, count=header["mask_columns"]).view(bool),
+            arrays["mask_bits"],
             arrays["odometry"],
             arrays["actions"],
             arrays["rewards"],

@@ -1,0 +1,19 @@
+import os
+
+import pytest
+from hypothesis import settings
+from support import TINY, cli
+
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ.pop("ROS_DOMAIN_ID", None)  # So that the tests claim a domain of their own.
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory):
+    """All three phases with toy networks. Tests must not change it."""
+    path = tmp_path_factory.mktemp("runs") / "tiny"
+    cli("train", "--out", path, *TINY)
+    return path

@@ -1,0 +1,77 @@
+"""CI has no `ros2 launch`, so these check all that the launch files name."""
+
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+import zipfile
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+from support import ROOT, TRACK
+
+from l2r_planner.core.errors import CircuitError, ConfigError
+from l2r_planner.ros.launching import graph_parameters
+from l2r_planner.ros.options import resolve
+
+FILES = {path.name: runpy.run_path(str(path)) for path in (ROOT / "launch").glob("*.launch.py")}
+
+
+def parameters(name, **given):
+    return graph_parameters(FILES[name]["FIXED"], FILES[name]["ARGUMENTS"], given)
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    unwanted = shutil.ignore_patterns(".*", "runs", "build", "install", "log", "*.egg-info")
+    source = shutil.copytree(ROOT, folder / "source", ignore=unwanted)
+    build = f"from setuptools.build_meta import build_wheel; build_wheel({str(folder)!r})"
+    subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
+    return [
+        name.partition(".data/data/")[2] or name
+        for name in zipfile.ZipFile(next(folder.glob("*.whl"))).namelist()
+    ]
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_the_file_and_each_of_its_executables_are_installed(name, wheel):
+    assert {f"share/l2r_planner/launch/{name}", "l2r_planner/ros/fastdds.xml"} <= set(wheel)
+    for executable in FILES[name]["EXECUTABLES"]:
+        assert f"lib/l2r_planner/{executable}" in wheel
+        assert os.access(ROOT / "scripts" / executable, os.X_OK)
+        module = import_module(f"l2r_planner.ros.nodes.{executable}")
+        assert hasattr(module, executable.title().replace("_", "") + "Node")
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_each_parameter_exists_and_the_nodes_accept_them_all(name, tiny_run):
+    given, _ = parameters(name, run=str(tiny_run), track=TRACK)
+    assert {each.parameter for each in FILES[name]["ARGUMENTS"].values()} <= given.keys()
+    assert given.pop("use_sim_time") is True
+    assert resolve(given)[0].job == name.partition(".")[0]
+
+
+def test_arguments_arrive_as_text_and_win_over_the_file(tiny_run):
+    config = str(ROOT / "config/race.yaml")
+    given, learns = parameters("race.launch.py", run=str(tiny_run), config=config, laps="2")
+    assert (given["race.laps"], learns) == (2, False)
+    assert parameters("race.launch.py", run=str(tiny_run), learn="true")[1] is True
+
+
+def test_bad_arguments_are_refused_before_any_node_starts(tmp_path):
+    with pytest.raises(ConfigError, match="`run` is not set"):
+        parameters("race.launch.py")
+    with pytest.raises(CircuitError, match="nowhere"):
+        parameters("train.launch.py", run=str(tmp_path), track="nowhere")
+
+
+def test_an_executable_hands_over_to_its_node_which_checks_its_parameters(tmp_path):
+    (tmp_path / "bin").symlink_to(Path(sys.executable).parent)
+    scripts = shutil.copytree(ROOT / "scripts", tmp_path / "lib/l2r_planner")
+    line = [scripts / "planner", "--ros-args", "-p", "planner.neighbours:=0"]
+    done = subprocess.run(line, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 2
+    assert done.stderr.startswith("error: planner.neighbours is 0")

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rclpy.serialization import deserialize_message, serialize_message
+from sensor_msgs.msg import Image, Joy
+
+from l2r_planner.core.errors import MessageError
+from l2r_planner.core.types import Action, Decision, Odometry, Support
+from l2r_planner.ros import messages
+from l2r_planner.ros.markers import decision_markers
+
+
+def sent(message):
+    return deserialize_message(serialize_message(message), type(message))
+
+
+@given(st.integers(0, 10**6), st.integers(1, 30), st.integers(0, 2 * 10**18))
+def test_values_survive_the_wire(seed, size, stamp_ns):
+    rng, header = np.random.default_rng(seed), messages.header_at(stamp_ns)
+    frame, latent = rng.integers(256, size=(size, 7, 3), dtype=np.uint8), rng.random(size, "f4")
+    mask, odometry = frame[..., 0] > 99, Odometry(latent[0], size)  # A NumPy float and an int.
+    decision = Decision(Action(1.0, rng.random()), "global", (Support(1, 2, True, 0.5, 9.0, 1.0),))
+    for found, expected in (
+        (messages.frame_from_msg(sent(messages.frame_to_msg(frame, header))), frame),
+        (messages.mask_from_msg(sent(messages.mask_to_msg(mask, header))), mask),
+        (messages.latent_from_msg(sent(messages.latent_to_msg(latent, 7, 0))), (latent, 7)),
+        (messages.odometry_from_msg(sent(messages.odometry_to_msg(odometry, 0))), odometry),
+        (messages.decision_from_msg(sent(messages.decision_to_msg(decision, 0))), decision),
+        (messages.stamp_of(sent(messages.action_to_msg(decision.action, stamp_ns))), stamp_ns),
+    ):
+        np.testing.assert_equal(found, expected)
+
+
+def test_bgr_with_padded_rows_is_read():
+    image = Image(height=2, width=1, step=4, encoding="bgr8", data=[1, 2, 3, 0, 4, 5, 6, 0])
+    assert messages.frame_from_msg(image).tolist() == [[[3, 2, 1]], [[6, 5, 4]]]
+
+
+@pytest.mark.parametrize(
+    ("read", "message", "cause"),
+    [
+        (messages.frame_from_msg, Image(encoding="yuv422"), "send rgb8 or bgr8"),
+        (messages.frame_from_msg, Image(height=2, width=2, step=6, encoding="rgb8"), "0 bytes"),
+        (messages.action_from_msg, Joy(axes=[0.0]), "two finite"),
+        (messages.action_from_msg, Joy(axes=[float("nan"), 0.0]), "two finite"),
+    ],
+)
+def test_a_bad_message_is_refused(read, message, cause):
+    with pytest.raises(MessageError, match=cause):
+        read(message)
+
+
+def test_the_arrow_points_left_for_positive_steering():
+    arrow, caption = sent(decision_markers(Decision(Action(1, 0), "straight"), 0)).markers
+    assert arrow.points[1].y > 0
+    assert caption.text == "straight"
