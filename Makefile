@@ -8,6 +8,7 @@ setup: $(READY)
 
 # l2r's own pins are too old to install, and its maps need none of them.
 $(READY): requirements.txt setup.py
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -r requirements.txt
 	$(BIN)/pip install --quiet --no-deps l2r==0.0.2

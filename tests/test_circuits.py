@@ -56,6 +56,7 @@ EIGHT = [f"{200 * np.cos(a)},{90 * np.sin(2 * a)},5,5" for a in np.linspace(0, 6
         ("\n".join(ROWS[:50]), "is open"),
         ("\n".join(EIGHT), "crosses itself"),
         (CLEAN.replace(ROWS[5], "1,2,three,4"), "line 7"),
+        (CLEAN.replace(ROWS[5], "#REF!,2,3,4"), "line 7"),
         (CLEAN.replace(ROWS[5], "1,2,nan,4"), "not a finite number"),
         (CLEAN.replace("4.5,6.5", "-4.5,16.5"), "negative width"),
         (CLEAN.replace("4.5,6.5", "450,650"), "in metres"),
@@ -63,7 +64,7 @@ EIGHT = [f"{200 * np.cos(a)},{90 * np.sin(2 * a)},5,5" for a in np.linspace(0, 6
         (CLEAN.encode("utf-16"), "UTF-8"),
         (b"0" * 20_000_001, "limit of 20 MB"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, content, cause):
     with pytest.raises(CircuitError, match=cause):

@@ -97,12 +97,13 @@ def test_a_missing_package_gets_its_remedy(module, line, remedy, tmp_path):
 def test_the_paper_benchmark_measures_every_agent_once(tiny_run, ring_file, tmp_path):
     out = tmp_path / "bench"
     bench = ("bench", "paper", "--out", out, "--seeds", 1, "--track", ring_file, "--laps", 1, *TINY)
+    bench += ("--checkpoints", 3)
     result = cli(*bench)
     planner, sac = (result["agents"][name]["seeds"][0] for name in ("planner", "sac"))
     alone = cli("evaluate", tiny_run, "--track", ring_file, "--laps", 1)
     assert planner["score"].items() <= alone.items()
-    assert [steps for steps, _ in sac["curve"]] == [120, 240, 360, 480, 600]
-    assert (len(planner["curve"]), planner["curve"][-1][0]) == (5, 600)
+    assert [steps for steps, _ in sac["curve"]] == [200, 400, 600]
+    assert (len(planner["curve"]), planner["curve"][-1][0]) == (3, 600)
     assert result["agents"]["mpc"]["success_pct"] == 100 > result["agents"]["random"]["success_pct"]
     assert cv2.imread(result["figure"]).std() > 0
     assert cli(*bench) == result  # Even the times, so nothing was measured again.

@@ -73,6 +73,8 @@ def test_the_exported_encoder_gives_the_latents_of_the_trained_one():
 @given(st.integers(200, 1100), st.integers(200, 2000))
 def test_the_unets_square_lies_back_where_it_came_from_in_any_frame(height, width):
     rows, columns = np.ogrid[0 : 1 : height * 1j, 0 : 1 : width * 1j]
-    road = (rows < 0.8) & (np.abs(columns - 0.4) < 2 * (rows - 0.5))
+    road = np.abs(columns - 0.4) < 2 * (rows - 0.5)
     logits = view.view_target(road, ViewConfig()) - 0.5
-    assert iou(view.mask_from_logits(logits, ViewConfig()), view.resize_mask(road)) > 0.96
+    found = view.mask_from_logits(logits, ViewConfig())
+    assert iou(found[:77], view.resize_mask(road)[:77]) > 0.96
+    assert not found[77:].any()  # The bonnet.

@@ -51,7 +51,7 @@ def test_the_manual_lists_every_setting_as_it_is():
     [
         "planner:\n  cruise_kph: 30\nvae:\n",
         "\N{BYTE ORDER MARK}# Slower\r\n\r\nPlanner:\r\n  Cruise_KPH: '30'\r\n",
-        "planner.cruise_kph: 3e1",
+        "planner.cruise_kph: 3e1\nplanner.actions: Discrete",
         "/**:\n  ros__parameters:\n    planner: {cruise_kph: 30.0}",
     ],
 )

@@ -19,22 +19,22 @@ from l2r_planner.sim.limit import limit_kph
 from l2r_planner.sim.tracks import load_track
 from l2r_planner.store.files import reading_json, write_json
 
-AGENTS = ("planner", "sac", *BASELINES)
+PEERS = ("sac", *BASELINES)
 FIGURE = "success.png"
 _Job = tuple[str, Trial, Path]
 
 
 def bench_paper(
-    trials: Sequence[Trial], out: Path, jobs: int, progress: Progress
+    trials: Sequence[Trial], peers: bool, out: Path, jobs: int, progress: Progress
 ) -> dict[str, Any]:
     """Each result is saved in `out` as it comes, and is not measured again."""
     for module in ("stable_baselines3", "matplotlib"):
         require(module, "this benchmark", "run `pip install '.[bench]'` in the checkout")
     from l2r_planner.report.curves import plot_success
 
-    first = trials[0]
+    first, agents = trials[0], ("planner", *(PEERS if peers else ()))
     circuits = [load_track(track) for track in first.test_tracks + first.config.training.tracks]
-    everything = [(agent, trial, out) for agent in AGENTS for trial in trials]
+    everything = [(agent, trial, out) for agent in agents for trial in trials]
     missing = [job for job in everything if _saved(job) is None]
     done = len(everything) - len(missing)
     progress("Agents and seeds", done, len(everything))
@@ -49,9 +49,11 @@ def bench_paper(
 
     results = {
         agent: [result for trial in trials if (result := _saved((agent, trial, out)))]
-        for agent in AGENTS
+        for agent in agents
     }
-    curves = {name: [each.curve for each in results[name]] for name in ("planner", "sac")}
+    curves = {
+        name: [each.curve for each in results[name]] for name in agents if name not in BASELINES
+    }
     title = f"{Path(first.test_tracks[0]).stem.title()}, unseen: {len(trials)} seeds and their mean"
     plot_success(curves, title, out / FIGURE)
     return {

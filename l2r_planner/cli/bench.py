@@ -24,7 +24,8 @@ def paper(
         Option("--track", help="Unseen circuits: the first is raced, and masks are scored on all."),
     ] = None,
     laps: Annotated[int, Option(min=1, max=100, help="Laps in each test.")] = 3,
-    checkpoints: Annotated[int, Option(min=1, max=100, help="Tests during training.")] = 5,
+    checkpoints: Annotated[int, Option(min=1, max=100, help="Tests during training.")] = 10,
+    peers: Annotated[bool, Option(help="Also measure SAC, Random and the MPC.")] = True,
     jobs: Annotated[int, Option(min=1, max=256, help="Processes at once.")] = 2,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
@@ -42,7 +43,7 @@ def paper(
     ]
     check_writable(out / FIGURE)
     with progress_bars() as progress:
-        result = bench_paper(trials, out, jobs, progress)
+        result = bench_paper(trials, peers, out, jobs, progress)
     answer(result, as_json, _paper_text(result))
 
 

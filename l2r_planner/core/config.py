@@ -7,6 +7,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 MAX_STEPS = 1_000_000
 MAX_TRUE_MASKS = 2000  # The reference conditions allow no more.
 
+ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+_ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -52,7 +55,7 @@ class MemoryConfig(Section):
     unsafe_offset_steps: int = Field(
         4, ge=1, le=200, description="Frames before a crash that count as crashed"
     )
-    value: Literal["point", "cell"] = Field(
+    value: Annotated[Literal["point", "cell"], ANY_CASE] = Field(
         "point", description="Look ahead over each point's return, or its cell's mean"
     )
     mirror: bool = Field(True, description="Also remember each drive flipped left to right")
@@ -60,7 +63,7 @@ class MemoryConfig(Section):
 
 class PlannerConfig(Section):
     cruise_kph: float = Field(40.0, ge=1, le=200, description="The speed that cruise control holds")
-    actions: Literal["discrete", "continuous"] = Field(
+    actions: Annotated[Literal["discrete", "continuous"], ANY_CASE] = Field(
         "discrete", description="Steer left, straight or right, or anything between"
     )
     max_steer: float = Field(1.0, gt=0, le=1, description="The hardest steering that is tried")
@@ -74,12 +77,8 @@ class PlannerConfig(Section):
     unsafe_neighbours: int = Field(5, ge=1, le=100, description="Points that judge a state unsafe")
 
 
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
 class TrainingConfig(Section):
-    tracks: Annotated[list[str], BeforeValidator(_listed)] = Field(
+    tracks: Annotated[list[str], _ONE_OR_MORE] = Field(
         ["thruxton"], min_length=1, max_length=1000, description="Circuits, taken in turn"
     )
     seed: int = Field(0, ge=0, lt=2**63, description="Seed of every random draw")

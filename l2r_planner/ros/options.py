@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from l2r_planner.core.config import Config, Section
+from l2r_planner.core.config import ANY_CASE, Config, Section
 from l2r_planner.core.errors import ConfigError
 from l2r_planner.core.plan import MAX_EPISODE_STEPS, MAX_LAPS
 from l2r_planner.core.settings import flatten, override
@@ -26,7 +26,9 @@ class RaceOptions(Section):
 
 class GraphOptions(Section):
     run: str = Field("", description="The run directory")
-    job: Literal["train", "race"] = Field("race", description="What the coach does")
+    job: Annotated[Literal["train", "race"], ANY_CASE] = Field(
+        "race", description="What the coach does"
+    )
     realtime: bool = Field(False, description="The simulator keeps wall time and does not wait")
     timeout_s: float = Field(
         0.3, ge=0.15, le=5, description="Silence after which the planner and the bridge brake"

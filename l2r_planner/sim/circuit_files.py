@@ -68,8 +68,11 @@ def _parse_csv(text: str, path: Path) -> tuple[Floats, Floats, Floats]:
             places = [names.index(name) for name in COLUMNS]
             continue
         values = [_number(cell) for cell in cells]
-        is_title = not rows and sum(value is not None for value in values) < 2
-        if is_title or not any(cells) or line.lstrip().startswith("#"):
+        numbers = sum(value is not None for value in values)
+        # A row that begins with a spreadsheet's error, such as #REF!, is no comment.
+        is_comment = line.lstrip().startswith("#") and not (numbers >= 3 and values[0] is None)
+        is_title = not rows and numbers < 2
+        if is_comment or is_title or not any(cells):
             continue
         if places is None:
             values = [value for value, cell in zip(values, cells, strict=True) if cell]
