@@ -6,6 +6,6 @@
     vae:
       epochs: 80
     planner:
-      cruise_kph: 34.0
+      cruise_kph: 40.0
     training:
       steps: 20000

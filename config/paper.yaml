@@ -29,7 +29,7 @@
       value: point
       mirror: true
     planner:
-      cruise_kph: 40.0
+      cruise_kph: 48.0
       actions: discrete
       max_steer: 1.0
       radius_cells: 1

@@ -62,7 +62,7 @@ class MemoryConfig(Section):
 
 
 class PlannerConfig(Section):
-    cruise_kph: float = Field(40.0, ge=1, le=200, description="The speed that cruise control holds")
+    cruise_kph: float = Field(48.0, ge=1, le=200, description="The speed that cruise control holds")
     actions: Annotated[Literal["discrete", "continuous"], ANY_CASE] = Field(
         "discrete", description="Steer left, straight or right, or anything between"
     )
