@@ -3,8 +3,9 @@
 from typing import Any
 
 from l2r_planner.ros.launching import Argument, simulation
+from l2r_planner.ros.names import NODES
 
-EXECUTABLES = ("sim_bridge", "segmentation", "encoder", "planner", "trainer", "coach")
+EXECUTABLES = NODES
 FIXED = {"job": "train"}
 ARGUMENTS = {
     "run": Argument("run", "A new folder, or a run to go on with"),

@@ -21,13 +21,13 @@ class Segmenter:
     """U in the paper's equation 1."""
 
     def __init__(self, model: bytes, view: ViewConfig) -> None:
-        self._session, self.view = _session(model), view
+        self._session, self._view = _session(model), view
 
     def road_mask(self, frame: Pixels) -> Mask:
         """From an RGB frame of any size to its mask."""
-        image = view_image(frame, self.view).transpose(2, 0, 1)[None] / np.float32(255)
+        image = view_image(frame, self._view).transpose(2, 0, 1)[None] / np.float32(255)
         logits: Floats = self._session.run(None, {"input": image})[0]
-        return mask_from_logits(logits[0, 0], self.view)
+        return mask_from_logits(logits[0, 0], self._view)
 
 
 class Encoder:
