@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup test demo
+.PHONY: setup test demo starter
 
 setup: $(READY)
 
@@ -23,5 +23,9 @@ test: setup
 	$(BIN)/pytest
 
 demo: setup
-	$(BIN)/l2r-planner train --out runs/demo --config config/demo.yaml
-	$(BIN)/l2r-planner drive runs/demo --track anglesey --episodes 2 --laps 1 --video runs/demo.mp4
+	$(BIN)/l2r-planner drive starter --track anglesey --episodes 2 --laps 2 --video runs/demo.mp4
+
+# Commit the result only when the starter must change: each version stays in the history.
+starter: setup
+	$(BIN)/l2r-planner train --out runs/starter
+	$(BIN)/python -m l2r_planner.store.starter runs/starter

@@ -7,12 +7,12 @@ MESSAGES = ["sensor", "geometry", "nav", "diagnostic", "visualization"]
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="Learns to race from one camera with an episodic memory, on ROS 2",
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={f"{NAME}.ros": ["fastdds.xml"]},
+    package_data={NAME: ["starter/*.json", "starter/*/*.npz"], f"{NAME}.ros": ["fastdds.xml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -21,6 +21,7 @@ setup(
         (f"lib/{NAME}", glob("scripts/*")),
     ],
     install_requires=[
+        "daqp>=0.7",
         "gymnasium>=1.0",
         "numpy>=2.2",
         "onnx>=1.16",
@@ -35,7 +36,7 @@ setup(
     ],
     extras_require={
         "ros": ["ros-rclpy[fastrtps]", "ros-std-srvs", *(f"ros-{kind}-msgs" for kind in MESSAGES)],
-        "bench": ["matplotlib>=3.8", "stable-baselines3>=2.5"],
+        "bench": ["matplotlib>=3.8", "sb3-contrib>=2.7", "stable-baselines3>=2.7"],
     },
     entry_points={
         "console_scripts": [

@@ -1,8 +1,9 @@
 # The preset `paper`, for `--config`, `config:=` or `--params-file`. Copy it and keep what you
-# change; docs/configuration.md explains each setting.
+# change, and `planner.kind`; docs/configuration.md explains each setting.
 /**:
   ros__parameters:
     view:
+      rows: band
       top: 0.49
       bottom: 0.8
       size_px: 64
@@ -29,6 +30,7 @@
       value: point
       mirror: true
     planner:
+      kind: paper
       cruise_kph: 48.0
       actions: discrete
       max_steer: 1.0

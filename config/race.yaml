@@ -1,5 +1,5 @@
-# Parameters for the nodes: `ros2 launch l2r_planner race.launch.py run:=RUN config:=THIS_FILE`.
-# Settings of the run, as in paper.yaml, may be added; docs/configuration.md explains each.
+# Parameters for the nodes: `ros2 launch l2r_planner race.launch.py config:=THIS_FILE`.
+# Settings of the run, as in racing.yaml, may be added; docs/configuration.md explains each.
 /**:
   ros__parameters:
     realtime: false
@@ -10,4 +10,5 @@
       episodes: 1
       laps: 3
       seed: 0
+      practice: false
       learn: false

@@ -1,4 +1,4 @@
-"""Race a trained run: `ros2 launch l2r_planner race.launch.py run:=runs/mine track:=anglesey`."""
+"""Race the starter, or a run of your own: `ros2 launch l2r_planner race.launch.py run:=RUN`."""
 
 from typing import Any
 
@@ -8,13 +8,14 @@ from l2r_planner.ros.names import NODES
 EXECUTABLES = NODES
 FIXED = {"job": "race"}
 ARGUMENTS = {
-    "run": Argument("run", "A trained run's folder"),
+    "run": Argument("run", "A trained run's folder; the starter if none is given"),
     "track": Argument("race.track", "thruxton, anglesey, generated:SEED or a circuit file"),
     "episodes": Argument("race.episodes", "Races, each from another start"),
     "laps": Argument("race.laps", "Laps in each race"),
     "steps": Argument("race.steps", "End each race after this many steps"),
     "seed": Argument("race.seed", "Draws the starts, the light and the sensor errors"),
     "learn": Argument("race.learn", "true: start the trainer, and add each race to the run"),
+    "practice": Argument("race.practice", "true: go a little faster than memory has survived"),
     "realtime": Argument("realtime", "true: the simulator does not wait for commands"),
 }
 

@@ -9,6 +9,7 @@ EXECUTABLES = NODES
 FIXED = {"job": "train"}
 ARGUMENTS = {
     "run": Argument("run", "A new folder, or a run to go on with"),
+    "preset": Argument("preset", "racing, which is the default, or paper"),
     "track": Argument("training.tracks", "thruxton, anglesey, generated:SEED or a circuit file"),
     "steps": Argument("training.steps", "Simulator steps in all phases"),
     "seed": Argument("training.seed", "The same seed gives the same run"),

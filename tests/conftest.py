@@ -2,7 +2,7 @@ import os
 
 import pytest
 from hypothesis import settings
-from support import TINY, cli
+from support import TINY, TINY_RACING, cli
 
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
@@ -16,4 +16,12 @@ def tiny_run(tmp_path_factory):
     """All three phases with toy networks. Tests must not change it."""
     path = tmp_path_factory.mktemp("runs") / "tiny"
     cli("train", "--out", path, *TINY)
+    return path
+
+
+@pytest.fixture(scope="session")
+def tiny_racing(tmp_path_factory):
+    """The same for the default preset."""
+    path = tmp_path_factory.mktemp("runs") / "racing"
+    cli("train", "--out", path, *(f"--set={name}={value}" for name, value in TINY_RACING.items()))
     return path

@@ -14,6 +14,7 @@ from l2r_planner.sim.circuit import Circuit
 ROOT = Path(__file__).parents[1]
 TRACK = "generated:1"
 TINY_SETTINGS = {
+    "planner.kind": "paper",
     "unet.width": 4,
     "unet.images": 100,
     "unet.epochs": 5,
@@ -27,6 +28,18 @@ TINY_SETTINGS = {
     "training.episode_steps": 80,
 }
 TINY = [f"--set={name}={value}" for name, value in TINY_SETTINGS.items()]
+TINY_RACING = {
+    "unet.width": 4,
+    "unet.images": 160,
+    "unet.epochs": 8,
+    "unet.learning_rate": 0.02,
+    "vae.width": 8,
+    "vae.images": 2560,
+    "vae.epochs": 5,
+    "training.tracks": TRACK,
+    "training.steps": 1800,
+    "training.straight_episodes": 32,
+}
 
 
 def command(*arguments):
@@ -58,6 +71,16 @@ def ring(radius_m=100.0, half_width_m=6.0):
     """Counter-clockwise, from (radius, 0)."""
     widths = np.full(80, half_width_m)
     return Circuit.from_points("ring", ring_points(radius_m), widths, widths)
+
+
+def short_circuit(path, changed=False):
+    """A file of about a kilometre, with unlike bends. `changed` moves a fifth of it."""
+    angles = np.linspace(0, 2 * np.pi, 200, endpoint=False)
+    radii = 130 + 45 * np.cos(2 * angles) + 22 * np.sin(3 * angles + 1) + 7 * np.cos(5 * angles)
+    radii += changed * 22 * np.exp(-(((angles - 3) / 0.25) ** 2))
+    rows = [radii * np.cos(angles), radii * np.sin(angles), *np.full((2, 200), 5.5)]
+    np.savetxt(path, np.column_stack(rows), delimiter=",")
+    return path
 
 
 def drive_through(latents, steer=0.0, crash=False, episode=0):

@@ -3,8 +3,9 @@ import json
 import pytest
 from support import ROOT
 
-from l2r_planner.core.config import Config
+from l2r_planner.core.config import PRESETS, Config
 from l2r_planner.core.errors import ConfigError
+from l2r_planner.core.presets import implied_preset
 from l2r_planner.core.settings import describe, flatten, override, preset, read_settings
 from l2r_planner.ros.options import GraphOptions, split_options
 
@@ -35,14 +36,35 @@ def test_the_preset_has_the_papers_numbers():
 
 
 def test_the_shipped_files_hold_the_defaults():
-    assert read_settings(ROOT / "config/paper.yaml") == flatten(preset("paper"))
+    for name, config in PRESETS.items():
+        settings = read_settings(ROOT / f"config/{name}.yaml")
+        assert implied_preset(settings) == name
+        assert settings.items() <= flatten(config).items()
     assert split_options(read_settings(ROOT / "config/race.yaml")) == (GraphOptions(), {})
-    assert override(Config(), read_settings(ROOT / "config/demo.yaml")).training.steps < 40_000
+
+
+@pytest.mark.parametrize(
+    ("settings", "name"),
+    [
+        ({}, "racing"),
+        ({"training.steps": 5000, "memory.mirror": False}, "racing"),
+        ({"planner.cruise_kph": 30}, "paper"),
+        ({"planner.kind": "Paper", "racing.pace": 0.85}, "paper"),
+    ],
+)
+def test_a_setting_of_one_planner_chooses_its_preset(settings, name):
+    assert implied_preset(settings) == name
 
 
 def test_the_manual_lists_every_setting_as_it_is():
     page = (ROOT / "docs/configuration.md").read_text()
-    for name, value, meaning, allowed in [*describe(Config()), *describe(GraphOptions())]:
+    for name, value, meaning, allowed in describe(preset("racing")):
+        row = next(line for line in page.splitlines() if line.startswith(f"| `{name}` |"))
+        assert row.endswith(f"| {allowed} | {meaning} |")
+        shown = (f"`{json.dumps(each)}`" for each in (value, flatten(Config())[name]))
+        cells = zip(row.split("|")[2:4], shown, strict=True)
+        assert all(cell.strip() in ("", text) for cell, text in cells) or name == "training.tracks"
+    for name, value, meaning, allowed in describe(GraphOptions()):
         assert f"| `{name}` | `{json.dumps(value)}` | {allowed} | {meaning} |" in page
 
 

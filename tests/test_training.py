@@ -5,11 +5,12 @@ import time
 from itertools import groupby
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import TINY, cli, command, stored
 
-from l2r_planner.core.config import TrainingConfig
+from l2r_planner.core.config import PRESETS, TrainingConfig
 from l2r_planner.core.episode import Episode
 from l2r_planner.core.plan import Ending, Phase
 from l2r_planner.evaluation.masks import segmentation_iou
@@ -20,9 +21,13 @@ from l2r_planner.sim.tracks import load_track
 from l2r_planner.store.run import Run
 
 
+@pytest.mark.parametrize("name", PRESETS)
 @given(st.integers(200, 50_000), st.integers(1, 1000), st.integers(1, 50), st.integers(30, 2000))
-def test_any_schedule_has_all_phases_and_keeps_to_its_budgets(steps, straight, unsafe, survives):
-    config = TrainingConfig(steps=steps, straight_episodes=straight, unsafe_episodes=unsafe)
+def test_any_schedule_has_all_phases_and_keeps_to_its_budgets(
+    name, steps, straight, unsafe, survives
+):
+    training = TrainingConfig(steps=steps, straight_episodes=straight, unsafe_episodes=unsafe)
+    config = PRESETS[name].model_copy(update={"training": training})
     tally, phases, true_masks = Tally(), [], 0
     while plan := next_plan(config, tally):
         rows = np.empty(min(survives, plan.max_steps))

@@ -1,8 +1,6 @@
 """`bench paper`: the paper's Table I and Fig. 5 in the built-in simulator."""
 
 import json
-import multiprocessing
-import signal
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from l2r_planner.benchmarks.pool import in_processes
 from l2r_planner.benchmarks.trial import Result, Trial
 from l2r_planner.core.errors import OutputError, require
 from l2r_planner.core.progress import Progress
@@ -19,7 +18,7 @@ from l2r_planner.sim.limit import limit_kph
 from l2r_planner.sim.tracks import load_track
 from l2r_planner.store.files import reading_json, write_json
 
-PEERS = ("sac", *BASELINES)
+PEERS = ("sac", "random", "mpc")
 FIGURE = "success.png"
 _Job = tuple[str, Trial, Path]
 
@@ -38,14 +37,9 @@ def bench_paper(
     missing = [job for job in everything if _saved(job) is None]
     done = len(everything) - len(missing)
     progress("Agents and seeds", done, len(everything))
-    # A new process for each job keeps their peaks of memory apart.
-    context, ignore_ctrl_c = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_IGN)
-    with context.Pool(jobs, signal.signal, ignore_ctrl_c, maxtasksperchild=1) as pool:
-        for needs_run in (False, True):
-            stage = [job for job in missing if (job[0] == "sac") is needs_run]
-            for _ in pool.imap_unordered(_measure, stage):
-                done += 1
-                progress("Agents and seeds", done, len(everything))
+    stages = [[job for job in missing if (job[0] == "sac") is later] for later in (False, True)]
+    for count, _ in enumerate(in_processes(_measure, stages, jobs), start=done + 1):
+        progress("Agents and seeds", count, len(everything))
 
     results = {
         agent: [result for trial in trials if (result := _saved((agent, trial, out)))]

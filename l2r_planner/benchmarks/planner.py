@@ -23,7 +23,7 @@ def measure_planner(trial: Trial, folder: Path) -> Result:
     curve: list[tuple[int, float]] = []
     started_s, testing_s = time.monotonic(), 0.0
     with run.writing():
-        for _, _, tally in loop.train(LocalRig(run), trial.config.training):
+        for _, _, tally in loop.train(LocalRig(run), trial.config):
             if tally.generation and tally.steps >= marks[len(curve)]:
                 paused_s, agent = time.monotonic(), Agent(run.trained(), run.config)
                 score = trial.test(camera_driver(agent))

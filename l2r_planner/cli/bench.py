@@ -14,6 +14,59 @@ app = typer.Typer(help="Reproduce a published table.", no_args_is_help=True)
 
 
 @app.command()
+def racing(
+    out: Annotated[Path, Option(help="Keeps the results; a second call goes on from them.")] = Path(
+        "runs/bench-racing"
+    ),
+    track: Annotated[
+        list[str] | None, Option("--track", help="An unseen circuit; may be repeated [anglesey].")
+    ] = None,
+    part: Annotated[
+        list[str] | None,
+        Option(
+            "--part", help="Only first-sight, practice, paper, deep-rl, ablations or robustness."
+        ),
+    ] = None,
+    seeds: Annotated[int, Option(min=1, max=100, help="How many seeds, from 0.")] = 5,
+    costly_seeds: Annotated[
+        int, Option(min=1, max=100, help="How many of them train SAC, TQC and the 2-D latent.")
+    ] = 5,
+    spread: Annotated[
+        int, Option(min=1, max=100, help="Circuits for each seed in ablations and robustness.")
+    ] = 5,
+    laps: Annotated[int, Option(min=1, max=100, help="Laps in each test.")] = 3,
+    practice_steps: Annotated[int, Option(min=1, max=1_000_000, help="On each circuit.")] = 18_000,
+    rl_steps: Annotated[int, Option(min=4, max=1_000_000, help="For SAC and TQC.")] = 40_000,
+    jobs: Annotated[int, Option(min=1, max=256, help="Processes at once.")] = 2,
+    config: options.ConfigFile = None,
+    assignments: options.Assignments = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """The racing planner at first sight and after practice, beside its peers."""
+    from l2r_planner.benchmarks.racing import PARTS, Programme, bench_racing
+    from l2r_planner.benchmarks.racing_tables import sections, summary, tables
+    from l2r_planner.core.presets import adjusted
+    from l2r_planner.core.settings import preset
+    from l2r_planner.sim.tracks import canonical_track, load_track
+
+    settings = options.given_settings(config, assignments)
+    adjusted(preset("racing"), settings)
+    tracks = [canonical_track(each) for each in track or ["anglesey"]]
+    for each in tracks:
+        load_track(each)
+    check_writable(out / "results" / "first")
+    sizes = (seeds, costly_seeds, spread, laps, practice_steps, rl_steps)
+    with progress_bars() as progress:
+        programme = Programme(out, tracks, *sizes, settings, part or list(PARTS))
+        groups = bench_racing(programme, jobs, progress)
+    figures = {
+        title.lower(): {name: summary(rows) for name, rows in lines.items()}
+        for title, lines in sections(groups).items()
+    }
+    answer(figures | {"rows": groups}, as_json, "\n\n".join(map(table, tables(groups))))
+
+
+@app.command()
 def paper(
     out: Annotated[Path, Option(help="Keeps the results; a second call goes on from them.")] = Path(
         "runs/bench-paper"
@@ -34,9 +87,10 @@ def paper(
     """The paper's Table I and Fig. 5: learn on Thruxton, race on Anglesey."""
     from l2r_planner.benchmarks.paper import FIGURE, bench_paper
     from l2r_planner.benchmarks.trial import Trial
+    from l2r_planner.core.presets import adjusted
     from l2r_planner.core.settings import override, preset
 
-    base = override(preset("paper"), options.given_settings(config, assignments))
+    base = adjusted(preset("paper"), options.given_settings(config, assignments))
     trials = [
         Trial(override(base, {"training.seed": seed}), track or ["anglesey"], laps, checkpoints)
         for seed in range(seeds)

@@ -4,7 +4,7 @@ from contextlib import ExitStack, closing
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -12,19 +12,22 @@ from l2r_planner.cli import options
 from l2r_planner.cli.output import answer, check_writable, progress_bars
 from l2r_planner.core.errors import ConfigError
 
-if TYPE_CHECKING:
-    from l2r_planner.store.run import Run
-
 
 def drive(
     track: options.Track,
     agent: Annotated[
-        str | None, Argument(help="A run's folder. Without it, phases I and II come first.")
+        str | None, Argument(help="A run's folder, or starter, which is the default.")
     ] = None,
-    episodes: Annotated[int, Option(help="Races, with an update after each.")] = 2,
+    episodes: Annotated[int | None, Option(help="Races, with an update after each [2].")] = None,
     steps: Annotated[int | None, Option(help="End each race after this many steps.")] = None,
-    laps: options.Laps = 3,
-    seed: options.Seed = 0,
+    laps: Annotated[int | None, Option(help="Laps in a race [3].")] = None,
+    seed: Annotated[int | None, Option(help="Draws the starts and the light [0].")] = None,
+    practice: Annotated[
+        bool, Option("--practice", help="Let the car go a little faster than it has survived.")
+    ] = False,
+    preset: Annotated[
+        str | None, Option(help="In place of AGENT: first learn phases I and II of this preset.")
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="RUN", help="Keep what is learned here; may be AGENT itself.")
     ] = None,
@@ -40,31 +43,40 @@ def drive(
     from l2r_planner.ros.environment import require_ros
 
     require_ros()
+    from l2r_planner.core.presets import implied_preset
+    from l2r_planner.learning.start import run_to_train
     from l2r_planner.report.video import Video
     from l2r_planner.ros.drive import drive as drive_graph
     from l2r_planner.ros.options import split_options
     from l2r_planner.sim.tracks import load_track
+    from l2r_planner.store.run import STARTER
 
-    race = {"track": track, "episodes": episodes, "laps": laps, "seed": seed, "learn": True}
-    race |= {} if steps is None else {"steps": steps}
-    graph, settings = split_options(
-        options.given_settings(config, assignments)
-        | {f"race.{name}": value for name, value in race.items()}
-        | {"job": "race" if agent else "train"}
-        | ({"realtime": True} if realtime else {})
-    )
-    if not agent:
-        settings = {"training.tracks": track, "training.seed": seed} | settings
+    if agent and preset:
+        raise ConfigError(f"{agent} has its preset already; give AGENT or --preset, not both")
+    given = options.given_settings(config, assignments)
+    trains = not agent and bool(preset or implied_preset(given) == "paper")
+    race = {"track": track, "episodes": episodes, "steps": steps, "laps": laps, "seed": seed}
+    flags = {f"race.{name}": value for name, value in race.items() if value is not None}
+    flags |= {
+        name: True for name, on in (("realtime", realtime), ("race.practice", practice)) if on
+    }
+    fixed = {"job": "train" if trains else "race", "race.learn": True}
+    graph, settings = split_options({"race.episodes": 2} | given | flags | fixed)
     load_track(track)
     with ExitStack() as stack:
         film = stack.enter_context(closing(Video(video))) if video else None
         check_writable(video)
         folder = out or Path(stack.enter_context(TemporaryDirectory(prefix="l2r-planner-")))
-        run = _run_to_update(agent, folder, settings)
+        if trains:
+            own = {"training.tracks": track, "training.seed": graph.race.seed}
+            run = run_to_train(folder, own | settings, preset)
+        else:
+            run = options.trained_run(agent or STARTER, settings).continued_in(folder)
         result = drive_graph(run, graph, film, stack.enter_context(progress_bars()))
     p50, p99 = result.latency_ms.values()
     lines = [
-        f"episode {number}: {score.summary}" for number, score in enumerate(result.scores, start=1)
+        f"episode {number}: {score.summary}; clean laps: {score.laps}"
+        for number, score in enumerate(result.scores, start=1)
     ]
     lines.append(
         f"updates: {result.updates}, {f'kept in {out}' if out else 'not kept (see --out)'}"
@@ -73,17 +85,3 @@ def drive(
     lines += [f"video: {video}"] if video else []
     scores = [score.model_dump() for score in result.scores]
     answer(asdict(result) | {"scores": scores}, as_json, "\n".join(lines))
-
-
-def _run_to_update(agent: str | None, folder: Path, settings: dict[str, Any]) -> "Run":
-    from l2r_planner.evaluation.baselines import BASELINES
-    from l2r_planner.learning.start import run_to_train
-    from l2r_planner.store.run import Run
-
-    if not agent:
-        return run_to_train(folder, settings)
-    if agent in BASELINES:
-        raise ConfigError(f"the baseline {agent} has no nodes; use `l2r-planner evaluate {agent}`")
-    run = Run.open(Path(agent), settings)
-    run.trained()
-    return run if folder.resolve() == run.path.resolve() else run.copy_to(folder)

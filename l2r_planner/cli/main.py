@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from l2r_planner.cli import bench, drive, evaluate, train
+from l2r_planner.cli import bench, drive, evaluate, practice, train
 from l2r_planner.core.errors import PlannerError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (train.train, evaluate.evaluate, drive.drive):
+for command in (train.train, practice.practice, evaluate.evaluate, drive.drive):
     app.command()(command)
 app.add_typer(bench.app, name="bench")
 

@@ -1,9 +1,14 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
+
+from l2r_planner.core.errors import ConfigError
+
+if TYPE_CHECKING:
+    from l2r_planner.store.run import Run
 
 TRACK_FORMS = "thruxton, anglesey, generated:SEED, or a circuit file (CSV or JSON)"
 
@@ -11,16 +16,30 @@ Track = Annotated[str, Option("--track", metavar="TRACK", help=f"One of {TRACK_F
 Laps = Annotated[int, Option(help="Laps in a race.")]
 Seed = Annotated[int, Option(help="Draws the start, the light and the sensor errors.")]
 ConfigFile = Annotated[
-    Path | None, Option("--config", metavar="YAML", help="Settings, as in config/paper.yaml.")
+    Path | None, Option("--config", metavar="YAML", help="Settings, as in config/racing.yaml.")
 ]
 Assignments = Annotated[
     list[str] | None,
-    Option("--set", metavar="NAME=VALUE", help="One setting, such as planner.cruise_kph=30."),
+    Option("--set", metavar="NAME=VALUE", help="One setting, such as racing.pace=0.7."),
 ]
 VideoFile = Annotated[
     Path | None, Option("--video", metavar="MP4", help="Film the camera, mask and latent.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+
+def trained_run(agent: str, settings: dict[str, Any]) -> "Run":
+    """The run that AGENT names, for a command that a baseline cannot serve."""
+    from l2r_planner.evaluation.baselines import BASELINES
+    from l2r_planner.store.run import Run, agent_path
+
+    if agent in BASELINES:
+        raise ConfigError(
+            f"the baseline {agent} has no nodes and no memory; use `l2r-planner evaluate {agent}`"
+        )
+    run = Run.open(agent_path(agent), settings)
+    run.trained()
+    return run
 
 
 def given_settings(config: Path | None, assignments: list[str] | None) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from l2r_planner.cli.output import answer, note, progress_bars
 
 def train(
     out: Annotated[Path, Option(metavar="RUN", help="A new folder, or a run to go on with.")],
-    preset: Annotated[str | None, Option(help="The settings to start from: paper.")] = None,
+    preset: Annotated[str | None, Option(help="racing (the default) or paper.")] = None,
     track: Annotated[
         list[str] | None,
         Option("--track", metavar="TRACK", help=f"One of {TRACK_FORMS}; may be repeated."),
@@ -35,6 +35,7 @@ def train(
     training = run.config.training
     for each in training.tracks:
         load_track(each)
+    run.check_writable()
 
     from l2r_planner.learning import loop
     from l2r_planner.learning.local import LocalRig
@@ -42,7 +43,7 @@ def train(
     try:
         with run.writing(), progress_bars() as progress:
             rig = LocalRig(run, progress)
-            for _, _, tally in loop.train(rig, training):
+            for _, _, tally in loop.train(rig, run.config):
                 progress("Steps", tally.steps, training.steps)
             tally = rig.update()
     except KeyboardInterrupt:

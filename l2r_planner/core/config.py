@@ -1,4 +1,4 @@
-"""Every setting, with its range. The defaults are the preset `paper`."""
+"""Every setting, with its range. A setting that a run does not name has the paper's value."""
 
 from typing import Annotated, Literal
 
@@ -16,11 +16,18 @@ class Section(BaseModel):
 
 
 class ViewConfig(Section):
-    """The band of the frame that the U-Net sees."""
+    """The camera, and the part of its frame that the U-Net sees."""
 
+    rows: Annotated[Literal["band", "horizon"], ANY_CASE] = Field(
+        "band", description="An even band of the frame, or rows that crowd at the horizon"
+    )
     top: float = Field(0.49, ge=0, le=1, description="Top of the band, as a share of the height")
-    bottom: float = Field(0.8, ge=0, le=1, description="Bottom of the band")
-    size_px: int = Field(64, ge=32, le=256, multiple_of=16, description="Side of the U-Net's input")
+    bottom: float = Field(0.8, ge=0, le=1, description="Bottom of the band, or of the road")
+    size_px: int = Field(64, ge=32, le=256, multiple_of=16, description="Side of the band's square")
+    horizon: float = Field(0.5, ge=0.05, le=0.9, description="The horizon's share of the height")
+    fov_deg: float = Field(90.0, ge=40, le=130, description="The camera's angle of view, across")
+    height_m: float = Field(1.05, ge=0.3, le=5, description="The camera's height above the road")
+    ahead_m: float = Field(2.1, ge=-5, le=5, description="The camera's lead on the car's centre")
 
     @model_validator(mode="after")
     def _has_rows(self) -> "ViewConfig":
@@ -39,9 +46,19 @@ class UNetConfig(Section):
 
 class VaeConfig(Section):
     latent_size: int = Field(2, ge=1, le=32, description="Dimensions of the latent (m)")
-    width: int = Field(8, ge=2, le=64, description="Channels of the first layer; 32 as published")
+    width: int = Field(
+        8,
+        ge=2,
+        le=64,
+        description="Channels of the first layer, 32 as published; for racing, hidden units / 8",
+    )
     images: int = Field(600, ge=8, le=100_000, description="Masks per epoch")
-    epochs: int = Field(150, ge=1, le=10_000, description="Epochs after phase I")
+    epochs: int = Field(
+        150,
+        ge=1,
+        le=10_000,
+        description="Epochs after phase I; for racing, in each update of training",
+    )
     finetune_epochs: int = Field(1, ge=0, le=1000, description="Epochs in each later update")
     batch: int = Field(128, ge=1, le=4096, description="Masks per gradient step")
     learning_rate: float = Field(1e-3, gt=0, le=1, description="Adam's step size")
@@ -62,6 +79,9 @@ class MemoryConfig(Section):
 
 
 class PlannerConfig(Section):
+    kind: Annotated[Literal["paper", "racing"], ANY_CASE] = Field(
+        "paper", description="Which planner drives; the rest of this section is for the paper's"
+    )
     cruise_kph: float = Field(48.0, ge=1, le=200, description="The speed that cruise control holds")
     actions: Annotated[Literal["discrete", "continuous"], ANY_CASE] = Field(
         "discrete", description="Steer left, straight or right, or anything between"
@@ -75,6 +95,24 @@ class PlannerConfig(Section):
     )
     trial_steps: int = Field(10, ge=1, le=100, description="How long phase III holds a new action")
     unsafe_neighbours: int = Field(5, ge=1, le=100, description="Points that judge a state unsafe")
+
+
+class RacingConfig(Section):
+    wheelbase_m: float = Field(2.9, ge=1, le=10, description="The car's wheelbase")
+    width_m: float = Field(1.68, ge=0.5, le=4, description="The car's width")
+    pace: float = Field(0.85, ge=0.2, le=1, description="Share of the grip used at first sight")
+    practised_pace: float = Field(0.93, ge=0.2, le=1, description="The most that practice reaches")
+    clearance_m: float = Field(
+        1.2, ge=0, le=5, description="Room left between the car and the road's edge at first sight"
+    )
+    neighbours: int = Field(48, ge=1, le=1000, description="Similar views that bound the speed")
+    caution: float = Field(
+        0.9, ge=0.5, le=1, description="Share of their roads that the car must be able to brake for"
+    )
+    retrieval: bool = Field(
+        True, description="Consult similar views; off only to measure its worth"
+    )
+    places: bool = Field(True, description="Use the memory of practised circuits")
 
 
 class TrainingConfig(Section):
@@ -98,8 +136,37 @@ class Config(Section):
     vae: VaeConfig = VaeConfig()
     memory: MemoryConfig = MemoryConfig()
     planner: PlannerConfig = PlannerConfig()
+    racing: RacingConfig = RacingConfig()
     training: TrainingConfig = TrainingConfig()
 
+    @property
+    def is_racing(self) -> bool:
+        return self.planner.kind == "racing"
 
-PRESETS = {"paper": Config()}
-DEFAULT_PRESET = "paper"
+
+PRESETS = {
+    "racing": Config(
+        view=ViewConfig(rows="horizon"),
+        unet=UNetConfig(images=1500, epochs=14, learning_rate=8e-3),
+        vae=VaeConfig(
+            latent_size=16,
+            width=32,
+            images=25_600,
+            epochs=24,
+            finetune_epochs=2,
+            batch=256,
+            learning_rate=3e-3,
+        ),
+        planner=PlannerConfig(kind="racing"),
+        training=TrainingConfig(
+            tracks=[f"generated:{seed}" for seed in range(1000, 1040)],
+            steps=20_000,
+            straight_episodes=375,
+            unsafe_episodes=40,
+            episode_steps=400,
+            start_yaw_rad=0.8,
+        ),
+    ),
+    "paper": Config(),
+}
+DEFAULT_PRESET = "racing"

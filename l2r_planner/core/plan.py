@@ -8,6 +8,7 @@ from l2r_planner.core.types import Action
 
 MAX_LAPS = 100
 MAX_EPISODE_STEPS = 1_000_000
+_CHANCE_ON_A_CIRCUIT, _CHANCE_ANYWHERE = 0.02, 0.1
 
 
 class Phase(StrEnum):
@@ -15,6 +16,12 @@ class Phase(StrEnum):
     UNSAFE = "unsafe"  # Phase II, Algorithm 1.
     EXPLORE = "explore"  # Phase III, Algorithm 2.
     RACE = "race"  # Algorithms 3 and 5.
+    PRACTICE = "practice"  # A race in which the car may go a little faster than it has survived.
+
+    @property
+    def races(self) -> bool:
+        """Whether the car starts on the centre line, and goes on after a fault."""
+        return self in (Phase.RACE, Phase.PRACTICE)
 
 
 class Plan(BaseModel):
@@ -30,6 +37,24 @@ class Plan(BaseModel):
     """The most that the car starts turned away from the road's direction, except in a race."""
     laps: int = Field(3, ge=1, le=MAX_LAPS)
     max_steps: int = Field(MAX_EPISODE_STEPS, ge=1, le=MAX_EPISODE_STEPS)
+
+
+class Merit(BaseModel):
+    """How well a generation drove."""
+
+    model_config = ConfigDict(frozen=True)
+
+    worth: float
+    """On a known circuit the lap speed; elsewhere the roads' time at the limit, over its own."""
+    phase: Phase
+    circuit: int | None
+    """The first episode on the circuit, if the memory of place knows it."""
+
+    def falls_short_of(self, other: "Merit") -> bool:
+        """Only like is set against like, and by more than chance makes them differ."""
+        alike = self.phase is other.phase and self.circuit == other.circuit
+        chance = _CHANCE_ANYWHERE if self.circuit is None else _CHANCE_ON_A_CIRCUIT
+        return alike and self.worth < other.worth * (1 - chance)
 
 
 class Ending(StrEnum):
@@ -74,6 +99,10 @@ class Score(BaseModel):
     trajectory_admissibility: float
     trajectory_efficiency: float | None
     movement_smoothness: float | None
+
+    @property
+    def laps(self) -> str:
+        return ", ".join(f"{time_s:.1f} s" for time_s in self.lap_times_s) or "none"
 
     @property
     def summary(self) -> str:

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
+Points = NDArray[np.complexfloating[Any, Any]]
+"""Places on the ground, as x + iy. In the car's plane x is ahead and y is left."""
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 """True on the road; (rows, columns), or a stack of those."""
@@ -15,6 +17,9 @@ Pixels = NDArray[np.uint8]
 
 KPH_PER_MPS = 3.6
 STEP_S = 0.1
+CUE_DISTANCES_M = (7.0, 10.0, 14.0, 20.0, 28.0, 40.0, 56.0, 80.0)
+"""A racing latent ends with cues: how far left the road's middle lies at each, and its reach."""
+CUES = len(CUE_DISTANCES_M) + 1
 
 
 class Action(NamedTuple):
@@ -60,6 +65,14 @@ class Decision:
     action: Action
     rule: str
     support: tuple[Support, ...] = ()
+    familiarity: float | None = None
+    """From 0 to 1; under a half, the view is unfamiliar. None from the paper's planner."""
+    survived_mps: float | None = None
+    """The most that memory has survived in such a view."""
+    bound: str | None = None
+    """What held the speed down."""
+    station_m: float | None = None
+    """Where the car is along a practised circuit."""
 
     @property
     def reason(self) -> str:
@@ -68,4 +81,6 @@ class Decision:
             return self.rule
         best = self.support[0]
         source = f"episode {best.episode}{' mirrored' if best.mirrored else ''}, step {best.step}"
-        return f"{self.rule}: {source}, value {best.value:.0f}"
+        if self.familiarity is None:
+            return f"{self.rule}: {source}, value {best.value:.0f}"
+        return f"{self.rule}, held by {self.bound}: {source}, {self.familiarity:.0%} familiar"

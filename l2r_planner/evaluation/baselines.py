@@ -1,4 +1,4 @@
-"""The drivers that learn nothing: the paper's Random and MPC."""
+"""The drivers that learn nothing: the paper's Random and MPC, and the mask follower."""
 
 import math
 from collections.abc import Callable
@@ -8,11 +8,14 @@ from scipy.optimize import lsq_linear
 
 from l2r_planner.core.config import PlannerConfig
 from l2r_planner.core.seeds import stream
-from l2r_planner.core.types import KPH_PER_MPS, STEP_S, Action
-from l2r_planner.evaluation.evaluate import Driver
+from l2r_planner.core.types import KPH_PER_MPS, STEP_S, Action, Observation
+from l2r_planner.evaluation.evaluate import Driver, observing
+from l2r_planner.perception import outline
 from l2r_planner.planning.actions import cruise
+from l2r_planner.planning.prior import Follower
 from l2r_planner.sim.car import GRIP_MPS2, MAX_STEER_RAD, STEER_LAG_S, WHEELBASE_M
 from l2r_planner.sim.simulator import Simulator
+from l2r_planner.store.run import STARTER_PATH, Run
 
 MPC_SPEED_MPS = 14.0  # That of Learn-to-Race's own MPC.
 _HORIZON_STEPS, _PREVIEW_M = 15, 40
@@ -55,8 +58,20 @@ def follow_centre_line(simulator: Simulator) -> Action:
     return Action(angles[0] / MAX_STEER_RAD, cruise(car.forward_mps, speed_mps * KPH_PER_MPS))
 
 
+def follower_driver(run: Run, follower: Follower | None = None) -> Driver:
+    """Takes nothing from `run` but its U-Net."""
+    segmenter, follower = run.trained().segmenter(), follower or Follower()
+
+    def answer(seen: Observation) -> Action:
+        edges = outline.trace(segmenter.road_mask(seen.frame))
+        return follower.act(outline.cues(edges, run.config.view), seen.odometry.speed_mps)
+
+    return observing(answer)
+
+
 BASELINES: dict[str, Callable[[int], Driver]] = {
     "random": random_driver,
     "mpc": lambda seed: follow_centre_line,
+    "follower": lambda seed: follower_driver(Run.open(STARTER_PATH)),
 }
 """From a name to what makes its driver from a seed."""

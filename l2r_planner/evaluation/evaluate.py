@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from l2r_planner.core.plan import Plan, Score
 from l2r_planner.core.progress import Progress, silent
-from l2r_planner.core.types import STEP_S, Action, Pixels
+from l2r_planner.core.types import STEP_S, STOP, Action, Observation, Pixels
 from l2r_planner.learning.agent import Agent, Thought
 from l2r_planner.sim.car import Car
 from l2r_planner.sim.referee import SEGMENTS_PER_LAP
@@ -27,14 +27,26 @@ class TraceRow(NamedTuple):
 def camera_driver(agent: Agent, watch: Callable[[Pixels, Thought], None] | None = None) -> Driver:
     """Shows the agent the observation and nothing else."""
 
-    def drive(simulator: Simulator) -> Action:
-        seen = simulator.observe()
+    def answer(seen: Observation) -> Action:
         thought = agent.think(seen)
         if watch:
             watch(seen.frame, thought)
         return thought.decision.action
 
     agent.begin()
+    return observing(answer)
+
+
+def observing(answer: Callable[[Observation], Action]) -> Driver:
+    """The last action stays in force through a frame that is lost."""
+    action = STOP
+
+    def drive(simulator: Simulator) -> Action:
+        nonlocal action
+        if not simulator.frame_is_lost:
+            action = answer(simulator.observe())
+        return action
+
     return drive
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from l2r_planner.core.plan import Phase, Plan
 from l2r_planner.core.types import Mask
 from l2r_planner.perception.inference import Segmenter
-from l2r_planner.perception.view import resize_mask
+from l2r_planner.perception.view import frame_mask
 from l2r_planner.sim.simulator import Simulator
 
 
@@ -21,5 +21,5 @@ def segmentation_iou(segmenter: Segmenter, simulator: Simulator, seed: int, fram
     for number in range(frames):
         simulator.reset(Plan(phase=Phase.EXPLORE, track="", seed=seed, number=number))
         truth, found = simulator.true_mask(), segmenter.road_mask(simulator.observe().frame)
-        scores.append(iou(resize_mask(found, *truth.shape), truth))
+        scores.append(iou(frame_mask(found, segmenter.view, *truth.shape), truth))
     return float(np.mean(scores))

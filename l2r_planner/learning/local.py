@@ -6,7 +6,7 @@ from l2r_planner.core.progress import Progress, silent
 from l2r_planner.learning.agent import Agent
 from l2r_planner.learning.learner import Learner
 from l2r_planner.learning.schedule import Tally
-from l2r_planner.perception.view import resize_mask, view_image
+from l2r_planner.perception.view import view_image, view_mask
 from l2r_planner.planning.pilot import drive_straight
 from l2r_planner.sim.simulator import simulator_cache
 from l2r_planner.store.run import Run
@@ -19,10 +19,17 @@ class LocalRig:
         self._run, self._learner = run, Learner(run, progress)
         self._simulator = simulator_cache()
         self._recorded: list[Episode] = []
+        self._agent: Agent | None = None
+
+    def _current_agent(self) -> Agent:
+        generation = self._run.trained()
+        if self._agent is None or self._agent.generation != generation:
+            self._agent = Agent(generation, self._run.config)
+        return self._agent
 
     def run_episode(self, plan: Plan) -> Score:
         config, simulator = self._run.config, self._simulator(plan.track)
-        agent = None if plan.phase is Phase.STRAIGHT else Agent(self._run.trained(), config)
+        agent = None if plan.phase is Phase.STRAIGHT else self._current_agent()
         if agent:
             agent.begin(plan)
         recorder = Recorder(plan.phase, self._recorded)
@@ -33,12 +40,12 @@ class LocalRig:
                 image, (mask, _, decision) = None, agent.think(seen)
             else:
                 image = view_image(seen.frame, config.view)
-                mask = resize_mask(simulator.true_mask())
+                mask = view_mask(simulator.true_mask(), config.view)
                 decision = drive_straight(seen.odometry, config.planner)
             outcome = simulator.step(decision.action)
             recorder.add(mask, seen.odometry, outcome, image)
             if outcome.done:
                 return simulator.referee.score()
 
-    def update(self) -> Tally:
-        return self._learner.update(self._recorded)
+    def update(self, last: bool = False) -> Tally:
+        return self._learner.update(self._recorded, last)

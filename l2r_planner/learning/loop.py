@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-from l2r_planner.core.config import TrainingConfig
+from l2r_planner.core.config import Config
 from l2r_planner.core.plan import Phase, Plan, Score
 from l2r_planner.learning.schedule import Tally, next_plan
 
@@ -17,7 +17,7 @@ class Rig(Protocol):
 
 
 def train(
-    rig: Rig, config: TrainingConfig, until: Phase | None = None
+    rig: Rig, config: Config, until: Phase | None = None
 ) -> Iterator[tuple[Plan, Score, Tally]]:
     """The episode loops of Algorithms 4, 1 and 2 in turn; yields after each episode's update."""
     tally = rig.update()  # A run that was stopped in an update makes it again.

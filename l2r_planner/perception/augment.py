@@ -1,6 +1,7 @@
-"""The paper's augmentation for the U-Net (its appendix A.1), on batches."""
+"""Augmentation for the U-Net, on batches. `augment` is the paper's (its appendix A.1)."""
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -10,6 +11,9 @@ BRIGHTNESS = CONTRAST = SATURATION = HUE_TURNS = 0.2
 FLIP_CHANCE = 0.5
 MAX_ZOOM = 0.2
 MAX_ROTATION_RAD = 0.3
+MAX_SHIFT_ROWS, MAX_SLIDE, MAX_NOISE = 5, 0.25, 0.08
+
+Augmentation = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
 def augment(images: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
@@ -19,9 +23,25 @@ def augment(images: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
     shrink = 1 / (1 + MAX_ZOOM * torch.rand(count))
     flip = torch.where(torch.rand(count) < FLIP_CHANCE, -1.0, 1.0)
     cos, sin, zero = shrink * angle.cos(), shrink * angle.sin(), torch.zeros(count)
-    affine = torch.stack([flip * cos, -sin, zero, flip * sin, cos, zero], 1).view(count, 2, 3)
-    grid = functional.affine_grid(affine, list(images.shape), align_corners=False)
-    both = torch.cat([_recolour(images), masks], 1)
+    affine = torch.stack([flip * cos, -sin, zero, flip * sin, cos, zero], 1)
+    return _moved(_recolour(images), masks, affine)
+
+
+def augment_level(images: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+    """As `augment`, for rows that crowd at the horizon: they slide, but stay level and sharp."""
+    count, _, rows, _ = images.shape
+    across = torch.exp(_spread(count, MAX_ZOOM)) * _spread(count, 1).sign()
+    down = torch.randint(-MAX_SHIFT_ROWS, MAX_SHIFT_ROWS + 1, (count,)) * 2 / rows
+    zero, shear, shift = torch.zeros(count), _spread(count, MAX_SLIDE), _spread(count, MAX_SLIDE)
+    affine = torch.stack([across, shear, shift, zero, zero + 1, down], 1)
+    images = _recolour(images)
+    noise = MAX_NOISE * torch.rand(count, 1, 1, 1) ** 2 * images.mean((1, 2, 3), keepdim=True)
+    return _moved(images + noise * torch.randn_like(images), masks, affine)
+
+
+def _moved(images: Tensor, masks: Tensor, affine: Tensor) -> tuple[Tensor, Tensor]:
+    grid = functional.affine_grid(affine.view(-1, 2, 3), list(images.shape), align_corners=False)
+    both = torch.cat([images, masks], 1)
     moved = functional.grid_sample(both, grid, padding_mode="border", align_corners=False)
     return moved[:, :3], moved[:, 3:]
 

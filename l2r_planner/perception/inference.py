@@ -5,7 +5,14 @@ import onnxruntime
 
 from l2r_planner.core.config import ViewConfig
 from l2r_planner.core.types import Floats, Mask, Pixels
-from l2r_planner.perception.view import mask_from_logits, shrink_masks, vae_input, view_image
+from l2r_planner.perception import outline
+from l2r_planner.perception.view import (
+    fitted_mask,
+    mask_from_logits,
+    shrink_masks,
+    vae_input,
+    view_image,
+)
 
 _BATCH = 64
 
@@ -21,13 +28,13 @@ class Segmenter:
     """U in the paper's equation 1."""
 
     def __init__(self, model: bytes, view: ViewConfig) -> None:
-        self._session, self._view = _session(model), view
+        self._session, self.view = _session(model), view
 
     def road_mask(self, frame: Pixels) -> Mask:
         """From an RGB frame of any size to its mask."""
-        image = view_image(frame, self._view).transpose(2, 0, 1)[None] / np.float32(255)
+        image = view_image(frame, self.view).transpose(2, 0, 1)[None] / np.float32(255)
         logits: Floats = self._session.run(None, {"input": image})[0]
-        return mask_from_logits(logits[0, 0], self._view)
+        return mask_from_logits(logits[0, 0], self.view)
 
 
 class Encoder:
@@ -43,3 +50,29 @@ class Encoder:
         """(n, latent size), from what `shrink_masks` gives."""
         batches = (vae_input(shrunk[at : at + _BATCH]) for at in range(0, len(shrunk), _BATCH))
         return np.concatenate([self._session.run(None, {"input": batch})[0] for batch in batches])
+
+
+class OutlineEncoder:
+    """The racing planner's encoder. The prior's cues follow the latent, as it sees no mask."""
+
+    def __init__(self, model: bytes, view: ViewConfig) -> None:
+        self._session, self._view = _session(model), view
+
+    def latent(self, mask: Mask) -> Floats:
+        edges = outline.trace(fitted_mask(mask, self._view))
+        return np.append(self.latents(edges[None]), outline.cues(edges, self._view))
+
+    def latents(self, outlines: Floats) -> Floats:
+        latents: Floats = self._session.run(None, {"input": outline.features(outlines)})[0]
+        return latents
+
+
+class RoadReader:
+    """From one latent, or a stack of them, to rows for `Reading.of`."""
+
+    def __init__(self, model: bytes) -> None:
+        self._session = _session(model)
+
+    def read(self, latents: Floats) -> Floats:
+        rows: Floats = self._session.run(None, {"input": np.atleast_2d(latents)})[0]
+        return rows if latents.ndim > 1 else rows[0]

@@ -10,7 +10,7 @@ from torch.nn import functional
 from l2r_planner.core.config import UNetConfig
 from l2r_planner.core.progress import Progress
 from l2r_planner.core.types import Floats, Pixels
-from l2r_planner.perception.augment import augment
+from l2r_planner.perception.augment import Augmentation
 
 LEVELS = 5
 
@@ -49,7 +49,7 @@ class UNet(nn.Module):
 
 
 def train_unet(
-    images: Pixels, shares: Floats, config: UNetConfig, progress: Progress
+    images: Pixels, shares: Floats, config: UNetConfig, augment: Augmentation, progress: Progress
 ) -> tuple[UNet, list[float]]:
     """A new network and its loss in each epoch. Randomness comes from torch's generator."""
     inputs = torch.from_numpy(images).permute(0, 3, 1, 2) / 255

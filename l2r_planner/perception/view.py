@@ -7,9 +7,10 @@ import numpy as np
 
 from l2r_planner.core.config import ViewConfig
 from l2r_planner.core.types import Floats, Mask, Pixels
+from l2r_planner.perception import horizon
 
 MASK_ROWS, MASK_COLUMNS = 96, 128
-"""Every road mask has this size, and covers the whole frame."""
+"""The size of a mask with `view.rows = band`. It covers the whole frame."""
 VAE_SIZE_PX = 28
 
 
@@ -21,7 +22,9 @@ def _band(height: int, view: ViewConfig) -> slice:
 
 
 def view_image(frame: Pixels, view: ViewConfig) -> Pixels:
-    """The band of a frame of any size, squeezed to the U-Net's square."""
+    """The U-Net's input, from a frame of any size."""
+    if view.rows == "horizon":
+        return horizon.squeeze(horizon.sample_rows(frame, view))
     band, size = frame[_band(len(frame), view)], view.size_px
     # Averaging by a whole factor is several times faster than by any other.
     fine = cv2.resize(band, (4 * size, 2 * size), interpolation=cv2.INTER_LINEAR)
@@ -29,16 +32,40 @@ def view_image(frame: Pixels, view: ViewConfig) -> Pixels:
 
 
 def view_target(mask: Mask, view: ViewConfig) -> Floats:
-    """The share of road in each pixel of `view_image`."""
+    """The share of road in each pixel of `view_image`, from what `view_mask` gives."""
+    if view.rows == "horizon":
+        return horizon.squeeze(mask * np.uint8(255)) / np.float32(255)
     return view_image(mask * np.uint8(255), view) / np.float32(255)
 
 
 def mask_from_logits(logits: Floats, view: ViewConfig) -> Mask:
-    """The U-Net's square laid back on the frame. Nothing outside the band is road."""
+    """The U-Net's output as a mask. Nothing outside a band is road."""
+    if view.rows == "horizon":
+        return horizon.spread(logits) > 0
     mask = np.zeros((MASK_ROWS, MASK_COLUMNS), bool)
     band = mask[_band(MASK_ROWS, view)]
     band[:] = cv2.resize(logits, band.shape[::-1]) > 0
     return mask
+
+
+def view_mask(mask: Mask, view: ViewConfig) -> Mask:
+    """A mask of the whole frame, of any size, in the form that the U-Net's masks have."""
+    if view.rows == "horizon":
+        return horizon.sample_rows(mask * np.uint8(255), view) > 127
+    return resize_mask(mask)
+
+
+def fitted_mask(mask: Mask, view: ViewConfig) -> Mask:
+    """One of the U-Net's masks as it is; one of any other size is taken to cover the frame."""
+    is_own = view.rows == "horizon" and mask.shape == (horizon.ROWS, horizon.COLUMNS)
+    return mask if is_own else view_mask(mask, view)
+
+
+def frame_mask(mask: Mask, view: ViewConfig, rows: int, columns: int) -> Mask:
+    """One of the U-Net's masks laid back on a frame of this size."""
+    if view.rows == "horizon":
+        return horizon.lay_on_frame(mask, view, rows, columns)
+    return resize_mask(mask, rows, columns)
 
 
 def resize_mask(mask: Mask, rows: int = MASK_ROWS, columns: int = MASK_COLUMNS) -> Mask:

@@ -8,8 +8,9 @@ import numpy as np
 
 from l2r_planner.core.errors import OutputError
 from l2r_planner.core.types import STEP_S, Floats, Ints, Pixels
-from l2r_planner.learning.agent import Thought
-from l2r_planner.memory.memory import Memory
+from l2r_planner.learning.agent import Mind, Thought
+from l2r_planner.perception.view import frame_mask
+from l2r_planner.report.chart import chart
 
 _SIDE, _CAMERA_WIDTH, _BAR = 384, 512, 32
 _SIZE = (_CAMERA_WIDTH + 2 * _SIDE, _SIDE + 2 * _BAR)
@@ -28,23 +29,26 @@ class Video:
         self._writer: cv2.VideoWriter | None = None
         self._trail: deque[Floats] = deque(maxlen=_TRAIL_STEPS)
 
-    def show_memory(self, memory: Memory, generation: int) -> None:
+    def show_memory(self, mind: Mind) -> None:
         """Draw the points that the coming latents are matched against."""
-        self._title = f"latent in generation {generation}: {len(memory):,} points"
-        self._low, high = np.percentile(_plane(memory.latents), [0.1, 99.9], axis=0)
+        self._chart = memory = chart(mind)
+        self._view = mind.config.view
+        self._title = f"memory, generation {mind.generation.number}: {len(memory.values):,} points"
+        self._low, high = np.percentile(memory.points, [0.1, 99.9], axis=0)
         self._span = np.maximum(high - self._low, 1e-6)
         least, most = np.percentile(memory.values, [0, 95])
         worth = np.clip((memory.values - least) / max(most - least, 1e-6), 0, 1)
         order = np.argsort(-worth)  # The few bad points go on top.
         self._map = np.full((_SIDE, _SIDE, 3), 24, np.uint8)
-        columns, rows = self._place(memory.latents[order]).T
+        columns, rows = self._place(memory.points[order]).T
         self._map[rows, columns] = _LOW + worth[order, None] * (_HIGH - _LOW)
         self._trail.clear()
 
     def add(self, frame: Pixels, thought: Thought) -> None:
         camera = cv2.cvtColor(cv2.resize(frame, (_CAMERA_WIDTH, _SIDE)), cv2.COLOR_RGB2BGR)
-        mask = cv2.resize(thought.mask[..., None] * _ROAD, (_SIDE, _SIDE))
-        self._trail.append(thought.latent)
+        laid = frame_mask(thought.mask, self._view, _SIDE, _CAMERA_WIDTH)
+        mask = cv2.resize(laid[..., None] * _ROAD, (_SIDE, _SIDE))
+        self._trail.append(self._chart.place(thought.latent))
         latent, trail = self._map.copy(), self._place(np.array(self._trail))
         cv2.polylines(latent, [trail], False, _WHITE, 1, cv2.LINE_AA)
         cv2.circle(latent, trail[-1].tolist(), 6, _WHITE, 2, cv2.LINE_AA)
@@ -57,7 +61,7 @@ class Video:
             (self._title, _CAMERA_WIDTH + _SIDE, 0),
             (f"steer {steer:+.2f}   pedal {accel:+.2f}", 0, _BAR + _SIDE),
             (thought.decision.reason, _CAMERA_WIDTH // 2, _BAR + _SIDE),
-            ("red: high value   blue: low value", _CAMERA_WIDTH + _SIDE, _BAR + _SIDE),
+            (self._chart.legend, _CAMERA_WIDTH + _SIDE, _BAR + _SIDE),
         ):
             place = (column + 8, row + 22)
             cv2.putText(
@@ -78,11 +82,6 @@ class Video:
             raise OutputError(f"cannot write the video {self._path}")
         return self._writer
 
-    def _place(self, latents: Floats) -> Ints:
-        share = 0.05 + 0.9 * (_plane(latents) - self._low) / self._span
+    def _place(self, points: Floats) -> Ints:
+        share = 0.05 + 0.9 * (points - self._low) / self._span
         return np.asarray(np.clip(share * _SIDE, 0, _SIDE - 1), np.int32)
-
-
-def _plane(latents: Floats) -> Floats:
-    """The grid's two axes."""
-    return latents.take([0, 1], axis=1, mode="clip")

@@ -6,7 +6,7 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import Image
 
-from l2r_planner.learning.agent import Thought
+from l2r_planner.learning.agent import Mind, Thought
 from l2r_planner.report.video import Video
 from l2r_planner.ros import messages, names, qos
 from l2r_planner.ros.join import StampJoin
@@ -45,8 +45,6 @@ class Camcorder:
         latent, generation = parts[names.LATENT]
         if generation != self._generation:
             run, self._generation = self._coach.run, generation
-            self._video.show_memory(
-                run.generation(generation).memory(run.config.memory), generation
-            )
+            self._video.show_memory(Mind(run.generation(generation), run.config))
         thought = Thought(parts[names.MASK], latent, parts[names.DECISION])
         self._video.add(parts[names.CAMERA], thought)

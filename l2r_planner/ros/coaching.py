@@ -8,17 +8,17 @@ from l2r_planner.sim.tracks import canonical_track
 
 
 def first_race(race: RaceOptions) -> Plan:
-    track = canonical_track(race.track)
-    return Plan(phase=Phase.RACE, track=track, seed=race.seed, laps=race.laps, max_steps=race.steps)
+    track, phase = canonical_track(race.track), Phase.PRACTICE if race.practice else Phase.RACE
+    return Plan(phase=phase, track=track, seed=race.seed, laps=race.laps, max_steps=race.steps)
 
 
 def coach(node: CoachNode) -> None:
     """Train or race, and log each episode."""
-    race, training = node.options.race, node.run.config.training
+    race, config = node.options.race, node.run.config
     trains = node.options.job == "train"
     check_tracks(node.options, node.run)
     episodes = (
-        loop.train(node, training)
+        loop.train(node, config)
         if trains
         else loop.race(node, first_race(race), race.episodes, race.learn)
     )
@@ -29,6 +29,6 @@ def coach(node: CoachNode) -> None:
 
 
 def _told(plan: Plan, score: Score) -> str:
-    if plan.phase is Phase.RACE:
+    if plan.phase.races:
         return score.summary
     return f"{score.steps} steps, {'crashed' if score.infractions else 'no crash'}"

@@ -32,7 +32,7 @@ def drive(run: Run, options: GraphOptions, video: Video | None, progress: Progre
     race, scores, latencies_ms, generations = options.race, [], [], set()
     with simulated_graph(run, options, progress) as coach:
         if options.job == "train":
-            for _, _, held in loop.train(coach, run.config.training, until=Phase.EXPLORE):
+            for _, _, held in loop.train(coach, run.config, until=Phase.EXPLORE):
                 progress("Episodes of phases I and II", held.episodes, _prior_episodes(run))
         before = run.trained().number
         if video:

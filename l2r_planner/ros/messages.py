@@ -136,14 +136,15 @@ def record_from_msg(message: DiagnosticArray) -> dict[str, Any]:
 
 def decision_to_msg(decision: Decision, stamp_ns: int) -> DiagnosticArray:
     support = [vars(point) for point in decision.support]
-    record = decision.action._asdict() | {"rule": decision.rule, "support": support}
+    told = {name: value for name, value in vars(decision).items() if value is not None}
+    record = told.pop("action")._asdict() | told | {"support": support}
     return record_to_msg("decision", record, stamp_ns)
 
 
 def decision_from_msg(message: DiagnosticArray) -> Decision:
     record = record_from_msg(message)
     try:
-        support = tuple(Support(**point) for point in record["support"])
-        return Decision(Action(record["steer"], record["accel"]), record["rule"], support)
+        record["support"] = tuple(Support(**point) for point in record["support"])
+        return Decision(Action(record.pop("steer"), record.pop("accel")), **record)
     except (KeyError, TypeError) as error:
         raise MessageError("a decision must have steer, accel, rule and support") from error

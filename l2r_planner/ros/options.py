@@ -12,7 +12,7 @@ from l2r_planner.core.plan import MAX_EPISODE_STEPS, MAX_LAPS
 from l2r_planner.core.settings import flatten, override
 from l2r_planner.learning.start import run_to_train
 from l2r_planner.sim.tracks import load_track
-from l2r_planner.store.run import Run
+from l2r_planner.store.run import STARTER, Run, agent_path
 
 
 class RaceOptions(Section):
@@ -21,11 +21,13 @@ class RaceOptions(Section):
     laps: int = Field(3, ge=1, le=MAX_LAPS, description="Laps in each")
     steps: int = Field(MAX_EPISODE_STEPS, ge=1, le=MAX_EPISODE_STEPS, description="Cap on each")
     seed: int = Field(0, ge=0, lt=2**63, description="Seed of the starts and the light")
+    practice: bool = Field(False, description="Go a little faster than memory has survived")
     learn: bool = Field(False, description="Add each race to the run's memory")
 
 
 class GraphOptions(Section):
-    run: str = Field("", description="The run directory")
+    run: str = Field("", description="The run directory; a race without one drives the starter")
+    preset: str = Field("", description="For a new run: racing, which is the default, or paper")
     job: Annotated[Literal["train", "race"], ANY_CASE] = Field(
         "race", description="What the coach does"
     )
@@ -59,12 +61,15 @@ def split_options(given: Mapping[str, Any]) -> tuple[GraphOptions, dict[str, Any
 def resolve(given: Mapping[str, Any]) -> tuple[GraphOptions, Run]:
     """The options and the run that parameters describe. A run to train need not exist yet."""
     options, settings = split_options(given)
-    if not options.run:
-        raise ConfigError("the parameter `run` is not set; give the run's directory")
-    path = Path(options.run).expanduser()
     if options.job == "train":
-        return options, run_to_train(path, settings)
-    return options, Run.open(path, settings)
+        if not options.run:
+            raise ConfigError("the parameter `run` is not set; give the run's directory")
+        run = run_to_train(Path(options.run).expanduser(), settings, options.preset or None)
+    else:
+        run = Run.open(agent_path(options.run or STARTER), settings)
+    if options.learns:
+        run.check_writable()
+    return options, run
 
 
 def check_tracks(options: GraphOptions, run: Run) -> None:

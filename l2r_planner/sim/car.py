@@ -39,6 +39,7 @@ class Car:
     steer_rad: float = 0.0
     tyre_accel_mps2: float = 0.0
     """The size of the acceleration that the tyres last gave."""
+    grip_mps2: float = GRIP_MPS2
 
     @property
     def speed_mps(self) -> float:
@@ -63,7 +64,7 @@ class Car:
         if action.accel >= 0:
             push = min(action.accel * MAX_ACCEL_MPS2, POWER_W_PER_KG / max(abs(forward), 1.0))
         else:  # Brakes oppose the motion and never reverse it.
-            brake = min(-action.accel * MAX_BRAKE_MPS2, GRIP_MPS2, abs(forward) / dt)
+            brake = min(-action.accel * MAX_BRAKE_MPS2, self.grip_mps2, abs(forward) / dt)
             push = -math.copysign(brake, forward)
 
         cos, sin = math.cos(self.steer_rad), math.sin(self.steer_rad)
@@ -72,11 +73,15 @@ class Car:
             forward * cos + front_left * sin,
             front_left * cos - forward * sin,
             FRONT_STIFFNESS,
-            GRIP_MPS2,
+            self.grip_mps2,
             push,
         )
         rear = _side_force(
-            forward, left - AXLE_M * yaw_rate, REAR_STIFFNESS, GRIP_MPS2 * REAR_GRIP_RATIO, push
+            forward,
+            left - AXLE_M * yaw_rate,
+            REAR_STIFFNESS,
+            self.grip_mps2 * REAR_GRIP_RATIO,
+            push,
         )
         front_across = front * cos + push / 2 * sin
         along, across = push / 2 * (1 + cos) - front * sin, front_across + rear

@@ -14,6 +14,7 @@ from l2r_planner.sim.scenery import Surface, ground_painter
 _SHADES = 32  # Texture levels per surface; surfaces x shades must fit a 256-colour table.
 _TEXELS, _TEXEL_M = 512, 0.08
 _PANORAMA = round(2 * math.pi * FOCAL_PX)
+_DUSK_LIGHT, _DUSK_GRAIN = np.array([0.4, 0.3, 0.27]), np.uint8(2)  # Dim, red and noisy.
 _PITCH_ROWS = 40  # Sky to spare above and below, for 9 degrees of pitch.
 
 
@@ -39,9 +40,10 @@ class Renderer:
         )
         self.relight(rng)
 
-    def relight(self, rng: np.random.Generator) -> None:
+    def relight(self, rng: np.random.Generator, dusk: bool = False) -> None:
         """Brightness and tint vary more than surfaces differ, so colour alone finds no road."""
-        light = rng.uniform(0.5, 1.35) * rng.uniform(0.86, 1.14, 3)
+        light = rng.uniform(0.5, 1.35) * rng.uniform(0.86, 1.14, 3) * (_DUSK_LIGHT if dusk else 1)
+        self._grain_rng = rng.spawn(1)[0] if dusk else None
         asphalt = rng.uniform(75, 115) * rng.uniform(0.97, 1.03, 3)
         colours = {
             Surface.GRASS: np.array([rng.uniform(60, 125), rng.uniform(100, 130), 58]),
@@ -92,6 +94,9 @@ class Renderer:
         frame[:top] = self._sky[row : row + top, column : column + WIDTH]
         frame[top:BONNET_ROW] = cv2.applyColorMap(surfaces * _SHADES + shades, self._table)
         frame[BONNET_ROW:] = self._bonnet
+        if self._grain_rng:
+            grain = self._grain_rng.integers(2 * _DUSK_GRAIN + 1, size=frame.shape, dtype=np.uint8)
+            frame = np.maximum(frame + grain, _DUSK_GRAIN) - _DUSK_GRAIN
         return frame
 
     def mask(self, view: Viewpoint) -> Mask:

@@ -1,17 +1,19 @@
 """One car on one circuit under the reference conditions."""
 
 import math
+from collections import deque
 from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 
-from l2r_planner.core.plan import Outcome, Phase, Plan
+from l2r_planner.core.plan import Outcome, Plan
 from l2r_planner.core.seeds import stream
 from l2r_planner.core.types import STEP_S, STOP, Action, Mask, Observation, Odometry
 from l2r_planner.sim.camera import Viewpoint
-from l2r_planner.sim.car import WIDTH_M, Car
+from l2r_planner.sim.car import GRIP_MPS2, WIDTH_M, Car
 from l2r_planner.sim.circuit import Circuit
+from l2r_planner.sim.conditions import REFERENCE, Conditions
 from l2r_planner.sim.referee import Referee
 from l2r_planner.sim.renderer import Renderer
 from l2r_planner.sim.tracks import load_track
@@ -28,9 +30,10 @@ class Simulator:
     car: Car
     referee: Referee
     _held: Action
+    _under_way: deque[Action]
 
-    def __init__(self, circuit: Circuit) -> None:
-        self.circuit = circuit
+    def __init__(self, circuit: Circuit, conditions: Conditions = REFERENCE) -> None:
+        self.circuit, self._conditions = circuit, conditions
         self._renderer = Renderer(circuit)
 
     def reset(self, plan: Plan) -> None:
@@ -38,12 +41,13 @@ class Simulator:
         self.plan, self.time_s, self._steps = plan, 0.0, 0
         self._rng = rng = stream("episode", plan.seed, plan.number)
         start_m = rng.uniform(0, self.circuit.length_m)
-        self._renderer.relight(rng)
+        self._renderer.relight(rng, self._conditions.dusk)
+        self._losses = stream("lost frames", plan.seed, plan.number)
         self._speed_scale = 1 + SPEED_SCALE_SD * rng.normal()
         self._yaw_bias_rps = YAW_BIAS_RPS * rng.choice([-1, 1])
         self._pitch_rad = PITCH_SD_RAD * rng.normal()
         self.referee = Referee(self.circuit, start_m, plan.laps)
-        if plan.phase is Phase.RACE:
+        if plan.phase.races:
             self._spawn()
         else:
             index = self.circuit.index(start_m)
@@ -59,13 +63,14 @@ class Simulator:
             raise ValueError(f"{action} is not finite")
         # In single precision, as a Joy message carries it: the graph then drives the same path.
         action = Action(*np.clip(action, -1, 1).astype(np.float32).tolist())
+        self._under_way.append(action)
         self.car.advance(self._held, late_s)
-        self.car.advance(action, STEP_S - late_s)
-        self._held = action
+        self._held = self._under_way.popleft()
+        self.car.advance(self._held, STEP_S - late_s)
         self._steps += 1
         self.time_s += STEP_S
         reward, fault = self.referee.judge(self.car, STEP_S)
-        crashed = fault is not None and self.plan.phase is not Phase.RACE
+        crashed = fault is not None and not self.plan.phase.races
         done = crashed or self.referee.finished or self._steps >= self.plan.max_steps
         if fault and not done:
             self.time_s += RESPAWN_S
@@ -83,13 +88,16 @@ class Simulator:
         return self._renderer.mask(self._viewpoint())
 
     def _viewpoint(self) -> Viewpoint:
-        return Viewpoint(self.car.x_m, self.car.y_m, self.car.yaw_rad, self._pitch_rad)
+        pitch_rad = self._pitch_rad + self._conditions.tilt_rad * (-1) ** (self.plan.seed % 2)
+        return Viewpoint(self.car.x_m, self.car.y_m, self.car.yaw_rad, pitch_rad)
 
     def _spawn(self, left_m: float = 0.0, yaw_rad: float = 0.0) -> None:
         x, y, heading = self.circuit.pose(self.referee.station_m, left_m)
-        self.car, self._held = Car(x, y, heading + yaw_rad), STOP
+        self.car = Car(x, y, heading + yaw_rad, grip_mps2=GRIP_MPS2 * self._conditions.grip)
+        self._held, self._under_way = STOP, deque([STOP] * self._conditions.delay_steps)
 
     def _sense(self) -> None:
+        self.frame_is_lost = self._losses.random() < self._conditions.lost_share
         pitch, speed, yaw = self._rng.normal(size=3).tolist()
         memory = math.exp(-STEP_S / PITCH_TIME_S)
         self._pitch_rad = memory * self._pitch_rad + PITCH_SD_RAD * math.sqrt(1 - memory**2) * pitch
@@ -100,5 +108,5 @@ class Simulator:
 
 
 def simulator_cache() -> Callable[[str], Simulator]:
-    """From a track to its simulator, keeping the last few."""
-    return lru_cache(8)(lambda track: Simulator(load_track(track)))
+    """From a track to its simulator, keeping the last 40."""
+    return lru_cache(40)(lambda track: Simulator(load_track(track)))

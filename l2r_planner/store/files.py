@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from l2r_planner.core.errors import ConfigError, RunError
 
-FORMAT = 1
+FORMAT = 2
 PARTIAL_SUFFIX = ".partial"
 Arrays = Mapping[str, NDArray[Any]]
 

@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from l2r_planner.core.config import MemoryConfig, ViewConfig
+from l2r_planner.core.plan import Merit
 from l2r_planner.core.types import Floats
 from l2r_planner.memory.memory import Memory, Trajectory
-from l2r_planner.perception.inference import Encoder, Segmenter
+from l2r_planner.memory.racing import RacingMemory
+from l2r_planner.perception.inference import Encoder, OutlineEncoder, RoadReader, Segmenter
 from l2r_planner.store.files import reading_arrays, write_arrays
+from l2r_planner.store.racing_memory import racing_arrays, racing_memory
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,11 @@ class Networks:
     """One per epoch."""
     vae_losses: Floats
     """Reconstruction and KL, (epochs, 2), of all training so far."""
+    reader: bytes = b""
+    """The racing planner's third ONNX model."""
+
+
+Remembered = list[Trajectory] | RacingMemory
 
 
 @dataclass(frozen=True)
@@ -33,28 +41,42 @@ class Generation:
     path: Path
     number: int
     episodes: int
-    """How many of the run's episodes its memory holds."""
+    """How many of the run's episodes came before it."""
     view: ViewConfig
+    to_beat: Merit | None = None
+    """That of the generation before, while this one is on trial."""
+    undone: int = 0
+    """How many updates so far drove worse, and were not kept."""
 
     @classmethod
     def open(cls, path: Path) -> "Generation":
         with reading_arrays(path) as (header, _):
-            return cls(path, header["number"], header["episodes"], ViewConfig(**header["view"]))
+            view, to_beat = ViewConfig(**header["view"]), header.get("to_beat")
+            trial = (to_beat and Merit(**to_beat), header.get("undone", 0))
+            return cls(path, header["number"], header["episodes"], view, *trial)
 
-    def write(self, networks: Networks, trajectories: list[Trajectory]) -> None:
-        header = {"number": self.number, "episodes": self.episodes, "view": self.view.model_dump()}
-        rows = [(t.episode, len(t.steers), t.crashed, t.mirrored) for t in trajectories]
+    def write(self, networks: Networks, memory: Remembered) -> None:
+        header = {
+            "number": self.number,
+            "episodes": self.episodes,
+            "view": self.view.model_dump(),
+            "to_beat": self.to_beat and self.to_beat.model_dump(),
+            "undone": self.undone,
+        }
         arrays: dict[str, Any] = {
             "segmenter": np.frombuffer(networks.segmenter, np.uint8),
             "encoder": np.frombuffer(networks.encoder, np.uint8),
             "unet_losses": networks.unet_losses,
             "vae_losses": networks.vae_losses,
             **{f"vae.{name}": weights for name, weights in networks.vae_weights.items()},
-            "trajectories": np.array(rows, np.int64),
-            "latents": np.concatenate([t.latents for t in trajectories]),
-            "steers": np.concatenate([t.steers for t in trajectories]),
-            "rewards": np.concatenate([t.rewards for t in trajectories]),
         }
+        if isinstance(memory, RacingMemory):
+            arrays |= {"reader": np.frombuffer(networks.reader, np.uint8), **racing_arrays(memory)}
+        else:
+            rows = [(t.episode, len(t.steers), t.crashed, t.mirrored) for t in memory]
+            arrays["trajectories"] = np.array(rows, np.int64)
+            for name in ("latents", "steers", "rewards"):
+                arrays[name] = np.concatenate([getattr(each, name) for each in memory])
         write_arrays(self.path, header, arrays, compress=False)
 
     def networks(self) -> Networks:
@@ -65,17 +87,28 @@ class Generation:
                 {name[4:]: arrays[name] for name in arrays if name.startswith("vae.")},
                 arrays["unet_losses"],
                 arrays["vae_losses"],
+                arrays["reader"].tobytes() if "reader" in arrays else b"",
             )
 
     def segmenter(self) -> Segmenter:
         with reading_arrays(self.path) as (_, arrays):
             return Segmenter(arrays["segmenter"].tobytes(), self.view)
 
-    def encoder(self) -> Encoder:
+    def encoder(self) -> Encoder | OutlineEncoder:
         with reading_arrays(self.path) as (_, arrays):
-            return Encoder(arrays["encoder"].tobytes())
+            model = arrays["encoder"].tobytes()
+            return OutlineEncoder(model, self.view) if "reader" in arrays else Encoder(model)
+
+    def reader(self) -> RoadReader:
+        with reading_arrays(self.path) as (_, arrays):
+            return RoadReader(arrays["reader"].tobytes())
+
+    def racing_memory(self) -> RacingMemory:
+        with reading_arrays(self.path) as (_, arrays):
+            return racing_memory(arrays)
 
     def memory(self, config: MemoryConfig) -> Memory:
+        """The paper planner's."""
         with reading_arrays(self.path) as (_, arrays):
             episodes, lengths, crashed, mirrored = arrays["trajectories"].T
             latents, steers, rewards = (

@@ -11,16 +11,31 @@ from typing import Any
 from l2r_planner.core.config import Config
 from l2r_planner.core.episode import Episode
 from l2r_planner.core.errors import ConfigError, RunError
-from l2r_planner.core.settings import flatten, override, validated
-from l2r_planner.memory.memory import Trajectory
+from l2r_planner.core.plan import Merit
+from l2r_planner.core.presets import adjusted
+from l2r_planner.core.settings import flatten, validated
 from l2r_planner.store.episodes import read_episode, write_episode
 from l2r_planner.store.files import PARTIAL_SUFFIX, reading_json, replacing, write_json
-from l2r_planner.store.generation import Generation, Networks
+from l2r_planner.store.generation import Generation, Networks, Remembered
 
 KEPT_GENERATIONS = 3
+STARTER = "starter"
+STARTER_PATH = Path(__file__).absolute().parents[1] / STARTER
 _SETTINGS, _POINTER = "run.json", "current.json"
 # The stored masks and networks have these built in.
-_BUILT_IN = ("view.", "unet.width", "vae.width", "vae.latent_size", "memory.mirror")
+_BUILT_IN = (
+    "view.",
+    "unet.width",
+    "vae.width",
+    "vae.latent_size",
+    "memory.mirror",
+    "racing.wheelbase_m",
+)
+
+
+def agent_path(name: str) -> Path:
+    """`starter` is the run in the package; a folder of that name is `./starter`."""
+    return STARTER_PATH if name == STARTER else Path(name).expanduser()
 
 
 def is_run(path: Path) -> bool:
@@ -47,7 +62,7 @@ class Run:
             raise RunError(f"{path} is not a run; make one with `l2r-planner train --out {path}`")
         with reading_json(path / _SETTINGS) as document:
             saved = validated(Config, document["config"])
-        config = override(saved, settings or {})
+        config = adjusted(saved, settings or {})
         now = flatten(config)
         for name, value in flatten(saved).items():
             if name.startswith(_BUILT_IN) and now[name] != value:
@@ -56,12 +71,17 @@ class Run:
                 )
         return cls(path, config)
 
+    def continued_in(self, path: Path) -> "Run":
+        """This run if `path` is its folder, and otherwise a copy there."""
+        return self if path.resolve() == self.path.resolve() else self.copy_to(path)
+
     def copy_to(self, path: Path) -> "Run":
         """A new run that starts where this one stands, which is left as it is."""
         if not is_unused(path):
             raise RunError(f"{path} is not empty; give a new or empty folder for the run")
         copy, generation = Run(path, self.config), self.trained()
-        for source in [generation.path, *self._episode_paths()]:
+        fallback = [self._generation_path(generation.number - 1)] if generation.to_beat else []
+        for source in [*fallback, generation.path, *self._episode_paths()]:
             with source.open("rb") as old, replacing(path / source.relative_to(self.path)) as new:
                 shutil.copyfileobj(old, new)
         write_json(path / _POINTER, {"generation": generation.number})
@@ -71,9 +91,17 @@ class Run:
     def _save_config(self) -> None:
         write_json(self.path / _SETTINGS, {"config": self.config.model_dump()})
 
+    def check_writable(self) -> None:
+        if self.path.resolve() == STARTER_PATH.resolve():
+            raise RunError(
+                "the starter is part of the package and stays as it is; learn in a copy, "
+                "such as `l2r-planner drive starter --out RUN` makes"
+            )
+
     @contextmanager
     def writing(self, save_config: bool = True) -> Iterator[None]:
         """Keeps other writers out. The lock ends with its process, however that ends."""
+        self.check_writable()
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             folder = os.open(self.path, os.O_RDONLY)
@@ -115,13 +143,25 @@ class Run:
             )
         return generation
 
-    def add_generation(self, networks: Networks, trajectories: list[Trajectory]) -> Generation:
+    def repeat_generation(self, number: int, episodes: int) -> Generation:
+        """End a trial: the current generation, or the one before it, goes on as the next."""
+        old, undoes = self.generation(number), number != self.trained().number
+        return self.add_generation(old.networks(), old.racing_memory(), episodes, None, undoes)
+
+    def add_generation(
+        self,
+        networks: Networks,
+        memory: Remembered,
+        episodes: int,
+        to_beat: Merit | None = None,
+        undoes: bool = False,
+    ) -> Generation:
         """Write the next generation beside the current one, then switch the pointer."""
         current = self.current()
-        number = current.number + 1 if current else 1
-        episodes = len({trajectory.episode for trajectory in trajectories})
-        generation = Generation(self._generation_path(number), number, episodes, self.config.view)
-        generation.write(networks, trajectories)
+        number, undone = (current.number + 1, current.undone + undoes) if current else (1, 0)
+        path = self._generation_path(number)
+        generation = Generation(path, number, episodes, self.config.view, to_beat, undone)
+        generation.write(networks, memory)
         write_json(self.path / _POINTER, {"generation": number})
         for old in _numbered(generation.path.parent)[:-KEPT_GENERATIONS]:
             old.unlink()

@@ -15,7 +15,7 @@ from rclpy.parameter import Parameter
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image, Joy
 from std_srvs.srv import Trigger
-from support import TINY, TINY_SETTINGS, TRACK, cli, stored
+from support import TINY, TINY_RACING, TINY_SETTINGS, TRACK, cli, stored
 
 from l2r_planner.core.errors import GraphError
 from l2r_planner.core.plan import Phase, Plan
@@ -29,7 +29,7 @@ from l2r_planner.ros.graph import simulated_graph
 from l2r_planner.ros.options import GraphOptions, RaceOptions
 from l2r_planner.sim.simulator import Simulator
 from l2r_planner.sim.tracks import load_track
-from l2r_planner.store.run import Run
+from l2r_planner.store.run import STARTER_PATH, Run
 
 RACE = GraphOptions(race=RaceOptions(track=TRACK, learn=True))
 
@@ -73,7 +73,7 @@ def run(tiny_run, tmp_path):
 def test_training_over_the_graph_stores_exactly_what_one_process_does(tiny_run, tmp_path):
     new = run_to_train(tmp_path / "new", TINY_SETTINGS)
     with simulated_graph(new, GraphOptions(job="train")) as coach:
-        assert list(loop.train(coach, new.config.training))[-1][2].steps == 600
+        assert list(loop.train(coach, new.config))[-1][2].steps == 600
     np.testing.assert_equal(stored(new.path), stored(tiny_run))
 
 
@@ -206,3 +206,30 @@ def test_drive_without_an_agent_learns_the_priors_first(tmp_path):
     assert (result["episodes"], result["updates"]) == (1, 1)
     phases = {episode.phase for episode in Run.open(tmp_path).episodes()}
     assert phases == {Phase.STRAIGHT, Phase.UNSAFE, Phase.RACE}
+
+
+def test_the_racing_planner_decides_over_the_graph_as_in_one_process():
+    run, options = Run.open(STARTER_PATH), GraphOptions(race=RaceOptions(track=TRACK))
+    decisions = []
+    driver = camera_driver(Agent(run.trained(), run.config), lambda _, t: decisions.append(t[2]))
+    expected, _ = evaluate(driver, Simulator(load_track(TRACK)), race(200))
+    with simulated_graph(run, options) as coach:
+        heard = hear(coach, decision=DiagnosticArray)
+        assert coach.run_episode(race(200)) == expected
+        coach.wait(lambda: len(heard["decision"]) >= 200, "every decision")
+    assert messages.decision_from_msg(heard["decision"][0]) == decisions[0]
+
+
+def test_the_racing_planner_trains_over_the_graph_as_in_one_process(tiny_racing, tmp_path):
+    new = run_to_train(tmp_path / "new", TINY_RACING)
+    with simulated_graph(new, GraphOptions(job="train")) as coach:
+        list(loop.train(coach, new.config))
+    np.testing.assert_equal(stored(new.path), stored(tiny_racing))
+
+
+def test_drive_takes_the_starter_and_its_race_from_the_settings(tmp_path):
+    video, settings = tmp_path / "drive.mp4", ("--set=race.episodes=1", "--set=race.steps=80")
+    result = cli("drive", "--track", TRACK, "--video", video, *settings)
+    assert (result["episodes"], result["updates"], result["scores"][0]["steps"]) == (1, 1, 80)
+    assert result["speed_kph"] > 40
+    assert cv2.VideoCapture(str(video)).get(cv2.CAP_PROP_FRAME_COUNT) >= 79

@@ -12,9 +12,10 @@ from pathlib import Path
 import pytest
 from support import ROOT, TRACK
 
-from l2r_planner.core.errors import CircuitError, ConfigError
+from l2r_planner.core.errors import CircuitError, ConfigError, RunError
 from l2r_planner.ros.launching import graph_parameters
 from l2r_planner.ros.options import resolve
+from l2r_planner.store.run import STARTER_PATH
 
 FILES = {path.name: runpy.run_path(str(path)) for path in (ROOT / "launch").glob("*.launch.py")}
 
@@ -54,6 +55,20 @@ def test_each_parameter_exists_and_the_nodes_accept_them_all(name, tiny_run):
     assert resolve(given)[0].job == name.partition(".")[0]
 
 
+def test_a_race_drives_the_starter_which_is_in_the_wheel(wheel):
+    assert parameters("race.launch.py")[0]["run"] == str(STARTER_PATH)
+    files = {str(path.relative_to(ROOT)) for path in STARTER_PATH.rglob("*.*")}
+    assert files <= set(wheel)
+    assert sum((ROOT / name).stat().st_size for name in files) < 10**7
+
+
+@pytest.mark.parametrize(("given", "kind"), [({}, "racing"), ({"preset": "paper"}, "paper")])
+def test_training_takes_its_preset_to_every_node(given, kind, tmp_path):
+    passed, _ = parameters("train.launch.py", run=str(tmp_path), track=TRACK, **given)
+    del passed["use_sim_time"]
+    assert resolve(passed)[1].config.planner.kind == kind
+
+
 def test_arguments_arrive_as_text_and_win_over_the_file(tiny_run):
     config = str(ROOT / "config/race.yaml")
     given, learns = parameters("race.launch.py", run=str(tiny_run), config=config, laps="2")
@@ -63,7 +78,9 @@ def test_arguments_arrive_as_text_and_win_over_the_file(tiny_run):
 
 def test_bad_arguments_are_refused_before_any_node_starts(tmp_path):
     with pytest.raises(ConfigError, match="`run` is not set"):
-        parameters("race.launch.py")
+        parameters("train.launch.py")
+    with pytest.raises(RunError, match="the starter is part of the package"):
+        parameters("race.launch.py", learn="true")
     with pytest.raises(CircuitError, match="nowhere"):
         parameters("train.launch.py", run=str(tmp_path), track="nowhere")
 

@@ -9,7 +9,7 @@ from rclpy.executors import SingleThreadedExecutor
 from std_srvs.srv import Trigger
 
 from l2r_planner.core.errors import GraphError
-from l2r_planner.core.plan import Phase, Plan, Score
+from l2r_planner.core.plan import Plan, Score
 from l2r_planner.core.progress import Progress, silent
 from l2r_planner.learning.schedule import Tally
 from l2r_planner.ros import names, qos
@@ -126,5 +126,5 @@ class CoachNode(GraphNode):
             self._step = step
             if step.latency_ms is not None:
                 self.latencies_ms.append(step.latency_ms)
-            if step.phase is Phase.RACE:
+            if step.phase.races:
                 self._progress("Segments", step.segments, self._plan.laps * SEGMENTS_PER_LAP)

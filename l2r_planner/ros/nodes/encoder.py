@@ -2,7 +2,7 @@
 
 from sensor_msgs.msg import Image
 
-from l2r_planner.perception.inference import Encoder
+from l2r_planner.perception.inference import Encoder, OutlineEncoder
 from l2r_planner.ros import names, qos
 from l2r_planner.ros.messages import latent_to_msg, mask_from_msg, stamp_of
 from l2r_planner.ros.node import GraphNode
@@ -13,7 +13,7 @@ class EncoderNode(GraphNode):
     def __init__(self) -> None:
         super().__init__("encoder")
         self.state["frames"] = 0
-        self._encoder: Encoder | None = None
+        self._encoder: Encoder | OutlineEncoder | None = None
         self._latents = self.create_publisher(Image, names.LATENT, qos.STREAM)
         self.listen(Image, names.MASK, self._on_mask, qos.NEWEST)
         self.follow_generations(self._load)

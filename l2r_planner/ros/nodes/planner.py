@@ -10,8 +10,9 @@ from visualization_msgs.msg import MarkerArray
 
 from l2r_planner.core.plan import Phase
 from l2r_planner.core.types import STEP_S, STOP, Decision, Floats, Odometry
-from l2r_planner.memory.memory import Memory
+from l2r_planner.learning.agent import Mind
 from l2r_planner.planning.pilot import Pilot, drive_straight
+from l2r_planner.planning.racing import RacingPilot
 from l2r_planner.ros import messages, names, qos
 from l2r_planner.ros.join import StampJoin
 from l2r_planner.ros.markers import decision_markers
@@ -25,8 +26,8 @@ class PlannerNode(GraphNode):
         super().__init__("planner")
         self.state |= {"decisions": 0, "ticket": None, "rule": None}
         self._plan: PlanRecord | None = None
-        self._memories: dict[int | None, Memory] = {}
-        self._pilots: dict[int | None, Pilot] = {}
+        self._memories: dict[int | None, Mind] = {}
+        self._pilots: dict[int | None, Pilot | RacingPilot] = {}
         self._last: tuple[int, Decision] | None = None
         self._decided_s = 0.0
         self._join = StampJoin(("latent", "odometry"), capacity=100)
@@ -48,7 +49,7 @@ class PlannerNode(GraphNode):
     def _load(self, generation: Generation) -> None:
         """The memory before it is kept, to answer latents until the encoder has switched too."""
         self._memories = dict(list(self._memories.items())[-1:])
-        self._memories[generation.number] = generation.memory(self.run.config.memory)
+        self._memories[generation.number] = Mind(generation, self.run.config)
 
     def _on_plan(self, message: DiagnosticArray) -> None:
         self._plan, self._pilots = unpack(PlanRecord, message), {}
@@ -79,8 +80,7 @@ class PlannerNode(GraphNode):
             self.warn(f"braking: a latent is of generation {generation}, and the memory is not")
             return Decision(STOP, "wrong_generation")
         if generation not in self._pilots:
-            pilot = Pilot(self._memories[generation], self.run.config.planner, self._plan)
-            self._pilots = {generation: pilot}
+            self._pilots = {generation: self._memories[generation].pilot(self._plan)}
         return self._pilots[generation].decide(stamp_ns / messages.NS_PER_S, latent, odometry)
 
     def _answer(self, stamp_ns: int, decision: Decision) -> None:

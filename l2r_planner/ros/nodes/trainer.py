@@ -15,19 +15,14 @@ from std_srvs.srv import Trigger
 
 from l2r_planner.core.episode import Episode
 from l2r_planner.core.errors import PlannerError
-from l2r_planner.core.types import Mask
 from l2r_planner.learning.learner import Learner
-from l2r_planner.perception.view import resize_mask, view_image
+from l2r_planner.perception.view import fitted_mask, view_image, view_mask
 from l2r_planner.ros import messages, names, qos
 from l2r_planner.ros.node import GraphNode
 from l2r_planner.ros.records import GenerationRecord, StepRecord, pack, unpack
 from l2r_planner.ros.steps import Part, StepAssembler
 
 _LATE_PARTS_S = 2.0
-
-
-def _stored_mask(image: Image) -> Mask:
-    return resize_mask(messages.mask_from_msg(image))
 
 
 class TrainerNode(GraphNode):
@@ -44,8 +39,15 @@ class TrainerNode(GraphNode):
 
         view = self.run.config.view
         self._hear(OdometryMsg, names.ODOMETRY, "odometry", messages.odometry_from_msg)
-        self._hear(Image, names.MASK, "mask", _stored_mask)
-        self._hear(Image, names.LABELLED_MASK, "label", _stored_mask)
+        self._hear(
+            Image, names.MASK, "mask", lambda m: fitted_mask(messages.mask_from_msg(m), view)
+        )
+        self._hear(
+            Image,
+            names.LABELLED_MASK,
+            "label",
+            lambda m: view_mask(messages.mask_from_msg(m), view),
+        )
         self._hear(
             Image,
             names.LABELLED_IMAGE,

@@ -1,0 +1,65 @@
+"""`l2r-planner practice`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from l2r_planner.cli import options
+from l2r_planner.cli.output import answer, note, progress_bars
+from l2r_planner.core.errors import ConfigError
+
+
+def practice(
+    agent: Annotated[str, Argument(help="A racing run's folder, or starter.")],
+    track: options.Track,
+    out: Annotated[Path, Option(metavar="RUN", help="A new folder, or AGENT itself.")],
+    steps: Annotated[int, Option(min=1, max=1_000_000, help="Simulator steps, at most.")] = 18_000,
+    seed: Annotated[int, Option(min=0, max=2**63 - 1, help="Draws the starts and the light.")] = 0,
+    config: options.ConfigFile = None,
+    assignments: options.Assignments = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Learn one circuit: remember its road, and lap by lap drive closer to the limit."""
+    started_s = time.monotonic()
+    from l2r_planner.sim.tracks import canonical_track, load_track
+
+    source = options.trained_run(agent, options.given_settings(config, assignments))
+    if not source.config.is_racing:
+        raise ConfigError(f"{agent} has the paper's planner, which has no memory of place")
+    load_track(track)
+    run = source.continued_in(out)
+
+    from l2r_planner.learning.local import LocalRig
+    from l2r_planner.learning.practice import practise
+
+    scores, undone = [], run.trained().undone
+    try:
+        with run.writing(save_config=False), progress_bars() as progress:
+            for score, _ in practise(LocalRig(run, progress), canonical_track(track), steps, seed):
+                scores.append(score)
+                progress("Steps", sum(each.steps for each in scores), steps)
+    except KeyboardInterrupt:
+        note(f"Stopped. To go on from the last whole episode, give {out} as AGENT and as --out.")
+        raise
+    generation = run.trained()
+    laps_s = [time_s for score in scores for time_s in score.lap_times_s]
+    result = {
+        "steps": sum(score.steps for score in scores),
+        "crashes": sum(score.infractions for score in scores),
+        "wall_s": time.monotonic() - started_s,
+        "lap_times_s": laps_s,
+        "circuits": len(generation.racing_memory().places),
+        "updates_undone": generation.undone - undone,
+        "run": str(run.path),
+    }
+    lines = [
+        f"{out}: {result['steps']:,} steps with {result['crashes']} faults; "
+        f"took {result['wall_s']:.0f} s",
+        f"clean laps  {', '.join(f'{time_s:.1f} s' for time_s in laps_s) or 'none'}",
+        f"circuits remembered: {result['circuits']}; updates undone: {result['updates_undone']}",
+    ]
+    if not result["circuits"]:
+        note("No circuit was learned: that takes a lap and a bend or two more, with no fault.")
+    answer(result, as_json, "\n".join(lines))

@@ -1,0 +1,41 @@
+"""Which planner a setting belongs to, so that none is given in vain."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from l2r_planner.core.config import DEFAULT_PRESET, PRESETS, Config
+from l2r_planner.core.errors import ConfigError
+from l2r_planner.core.settings import flatten, override
+
+_SHARED = ("planner.kind", "memory.mirror")
+_DEFINING = ("planner.kind", "view.rows")
+_OWN = {
+    "paper": ("planner.", "memory.", "view.top", "view.size_px"),
+    "racing": ("racing.", "view.horizon", "view.fov_deg", "view.height_m", "view.ahead_m"),
+}
+
+
+def _owner(name: str) -> str | None:
+    owners = (kind for kind, own in _OWN.items() if name.startswith(own) and name not in _SHARED)
+    return next(owners, None)
+
+
+def implied_preset(settings: Mapping[str, Any]) -> str:
+    """That of the planner which the settings name, or else of the one that they are for."""
+    if (kind := str(settings.get("planner.kind")).lower()) in PRESETS:
+        return kind
+    return next(filter(None, map(_owner, settings)), DEFAULT_PRESET)
+
+
+def adjusted(base: Config, settings: Mapping[str, Any]) -> Config:
+    """As `override`, but refuses a change that the planner would ignore or cannot work with."""
+    config, kind = override(base, settings), base.planner.kind
+    given = flatten(config)
+    for name, before in flatten(base).items():
+        if given[name] != before and (name in _DEFINING or _owner(name) not in (None, kind)):
+            other = next(each for each in PRESETS if each != kind)
+            raise ConfigError(
+                f"{name} = {given[name]} is for the planner {other}, and this is {kind}; "
+                f"leave it out, or use a run of the preset {other}"
+            )
+    return config

@@ -1,0 +1,36 @@
+"""Carries a VAE from one generation to the next."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+import torch
+
+from l2r_planner.core.errors import RunError
+from l2r_planner.perception.export import to_onnx
+from l2r_planner.store.generation import Networks
+
+ModuleT = TypeVar("ModuleT", bound=torch.nn.Module)
+
+
+def load_weights(vae: ModuleT, networks: Networks) -> ModuleT:
+    """A VAE that has none stored yet keeps its random ones."""
+    if weights := networks.vae_weights:
+        vae.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+    return vae
+
+
+def with_training(
+    networks: Networks,
+    vae: torch.nn.Module,
+    input_shape: tuple[int, ...],
+    losses: list[tuple[float, float]],
+) -> Networks:
+    if not np.isfinite(losses).all():
+        raise RunError("the VAE's training diverged; lower vae.learning_rate and train again")
+    return replace(
+        networks,
+        encoder=to_onnx(vae, input_shape),
+        vae_weights={name: tensor.numpy() for name, tensor in vae.state_dict().items()},
+        vae_losses=np.concatenate([networks.vae_losses, np.reshape(losses, (-1, 2))]),
+    )
