@@ -15,7 +15,7 @@ from l2r_planner.learning import loop
 from l2r_planner.learning.agent import Agent
 from l2r_planner.learning.local import LocalRig
 from l2r_planner.learning.start import run_to_train
-from l2r_planner.planning.racing import CRAWL_MPS
+from l2r_planner.planning.courses import CRAWL_MPS
 from l2r_planner.sim.conditions import CONDITIONS
 from l2r_planner.sim.limit import limit_kph
 from l2r_planner.sim.simulator import Simulator
@@ -104,11 +104,12 @@ def test_in_unfamiliar_views_it_slows_and_falls_back_to_the_prior(spoil):
         late.append((agent.think(replace(seen, frame=spoil(seen.frame))).decision, *seen.odometry))
         return late[-1][0].action
 
-    plan = Plan(phase=Phase.EXPLORE, track=TRACK, seed=0, start_yaw_rad=0, max_steps=60)
+    plan = Plan(phase=Phase.RACE, track=TRACK, seed=0, max_steps=90)
     evaluate(observing(answer), simulator, plan)
     assert (late[0][0].bound, late[0][0].action.accel < 0) == ("unfamiliar", True)
     assert late[8][0].rule == "prior"
     assert late[8][1] < late[0][1] - 2
+    assert max(speed for _, speed, _ in late[30:]) < 10.5
     if spoil is np.zeros_like:
         assert late[8][0].action == STOP
 
@@ -133,6 +134,12 @@ def test_practice_makes_laps_quicker_from_an_unknown_start(practised, circuit):
     assert {each.rule for each in decisions[len(decisions) // 2 :]} == {"practised"}
     point, episodes = decisions[-1].support[0], list(Run.open(out).episodes())
     assert episodes[point.episode].odometry[point.step, 0] == pytest.approx(point.value)
+
+
+def test_a_lower_pace_holds_at_once_on_a_practised_circuit(practised, circuit):
+    laps = ("evaluate", practised[0], "--track", circuit, "--laps", 2)
+    slow, usual = cli(*laps, "--set=racing.practised_pace=0.6"), cli(*laps)
+    assert slow["lap_times_s"][1] > 1.1 * usual["lap_times_s"][1]
 
 
 def test_on_another_circuit_it_drives_as_at_first_sight(practised):

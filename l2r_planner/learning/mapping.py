@@ -13,12 +13,12 @@ from l2r_planner.core.road import NODE_M, Road
 from l2r_planner.core.types import STEP_S, Floats, Ints, Mask
 from l2r_planner.learning.hindsight import Hindsight
 from l2r_planner.learning.survey import Survey
-from l2r_planner.memory.places import MAX_TRAIL_NODES, Place, count_bends
+from l2r_planner.memory.places import LEAST_CLEARANCE, MAX_TRAIL_NODES, Place, count_bends
 
-_MIN_LAP_NODES, _OVERLAP_NODES = 60, 60
+_MIN_LAP_NODES, _MAX_LAP_NODES, _OVERLAP_NODES = 60, 13_000, 60
 _CLOSURE_RAD, _DRIFT_RAD, _DRIFT_SHARE = 0.06, 1.0, 0.2
 _WINDOW_NODES, _STRIDE_NODES = (120, MAX_TRAIL_NODES), 30
-_PACE_STEP, _CLEARANCE_STEP_M, _LEAST_CLEARANCE = 0.035, 0.1, 0.8
+_PACE_STEP, _CLEARANCE_STEP_M = 0.035, 0.1
 _CLOSE_CALL_M, _SETBACK_M = 0.1, 0.4
 _TIGHT, _TIGHT_M = 0.35, 2.0
 _BEFORE_NODES, _AFTER_NODES = 30, 5
@@ -73,8 +73,8 @@ def close_lap(road: Road) -> Place | None:
     """The first lap of a road that comes round to repeat itself, one whole turn later."""
     headings = road.headings
     blurred, misfits = gaussian_filter1d(headings, 2, mode="nearest"), {}
-    for nodes in range(_MIN_LAP_NODES, len(headings) - _OVERLAP_NODES):
-        gaps = (blurred[nodes:] - blurred[:-nodes])[:nodes]
+    for nodes in range(_MIN_LAP_NODES, min(len(headings) - _OVERLAP_NODES, _MAX_LAP_NODES)):
+        gaps = blurred[nodes : 2 * nodes] - blurred[: min(nodes, len(blurred) - nodes)]
         apart_m = abs(road.middle[nodes] - road.middle[0])
         if (
             abs(abs(gaps.mean()) - math.tau) < _DRIFT_RAD
@@ -150,8 +150,8 @@ def _with_experience(lap: Place, passes: list[Pass], config: RacingConfig) -> Pl
     """Each clean pass earns more pace and less clearance; a close call or a crash takes it back."""
     count = len(lap)
     pace, clearance_m = np.full(count, config.pace), np.full(count, config.clearance_m)
-    ceiling = np.full(count, max(config.practised_pace, config.pace))
-    floor_m = np.full(count, _LEAST_CLEARANCE * config.clearance_m)
+    ceiling = np.full(count, config.practised_pace)
+    floor_m = np.full(count, LEAST_CLEARANCE * config.clearance_m)
     survived, survivors = np.zeros(count), np.zeros((count, 2), int)
     for each in passes:
         at_m = each.at_m

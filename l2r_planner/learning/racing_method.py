@@ -1,6 +1,5 @@
 """How the racing planner learns. Everything is rebuilt from the stored episodes."""
 
-import math
 from dataclasses import replace
 from functools import partial
 
@@ -10,10 +9,11 @@ from l2r_planner.core.config import Config
 from l2r_planner.core.episode import Episode
 from l2r_planner.core.plan import Ending, Merit, Phase
 from l2r_planner.core.progress import Progress
-from l2r_planner.core.types import STEP_S, Floats, Ints
+from l2r_planner.core.types import Floats, Ints
 from l2r_planner.learning.hindsight import Hindsight, look_back
 from l2r_planner.learning.lessons import Examples, draw_lessons, imagine
 from l2r_planner.learning.mapping import Pass, map_places
+from l2r_planner.learning.merit import merit_of
 from l2r_planner.learning.weights import load_weights, with_training
 from l2r_planner.memory.car_model import CarModel, fit_car
 from l2r_planner.memory.places import Place
@@ -28,7 +28,6 @@ from l2r_planner.store.generation import Networks
 
 _IMAGINED_USES = 16  # Lessons drawn for each example that is imagined.
 _FINETUNE_RATE = 0.1
-_CRASH_COST_S, _MIN_TRIAL_STEPS = 10.0, 200
 
 
 class RacingMethod:
@@ -52,22 +51,9 @@ class RacingMethod:
         if phase in (Phase.STRAIGHT, Phase.UNSAFE):
             return None
         self._look_back()
-        numbers = [n for n in range(first, len(self._episodes)) if self._episodes[n].phase is phase]
-        crashes = sum(self._episodes[n].ending is Ending.CRASH for n in numbers)
-        for place, passes in self._places:
-            if mine := [each for each in passes if each.episode in numbers]:
-                # How soon the car finds its place depends on its start, so only last laps count.
-                laps_s = [lap_s for each in mine if (lap_s := each.last_lap_s(place.length_m))]
-                if not laps_s and not crashes:
-                    return None
-                lap_s = np.mean(laps_s or math.inf) + _CRASH_COST_S * crashes
-                return Merit(worth=place.length_m / lap_s, phase=phase, circuit=passes[0].episode)
-        steps = sum(len(self._episodes[n]) for n in numbers)
-        if steps < _MIN_TRIAL_STEPS and not crashes:
-            return None
-        ideal_s = sum(self._hindsights[n].ideal_s for n in numbers)
-        return Merit(
-            worth=ideal_s / (steps * STEP_S + _CRASH_COST_S * crashes), phase=phase, circuit=None
+        drives = list(enumerate(zip(self._episodes, self._hindsights, strict=True)))[first:]
+        return merit_of(
+            {n: each for n, each in drives if each[0].phase is phase}, phase, self._places
         )
 
     def learn(self, networks: Networks, rng: np.random.Generator) -> tuple[Networks, RacingMemory]:
@@ -143,13 +129,11 @@ class RacingMethod:
             return np.tile(values[known], sides)
 
         steers = column(_gathered([episode.actions[:, 0] for episode in self._episodes], chosen))
+        keys = view_keys(latents, RoadReader(networks.reader).read(latents), latent_sd)
+        numbers = np.repeat(np.arange(len(chosen), dtype=np.int32), list(map(len, chosen)))
         return Views(
-            keys=view_keys(latents, RoadReader(networks.reader).read(latents), latent_sd).astype(
-                np.float16
-            ),
-            episodes=column(
-                np.repeat(np.arange(len(chosen), dtype=np.int32), list(map(len, chosen)))
-            ),
+            keys=keys.astype(np.float16),
+            episodes=column(numbers),
             steps=column(np.concatenate(chosen).astype(np.int32)),
             mirrored=mirrored,
             steers=np.where(mirrored, -steers, steers),

@@ -17,6 +17,8 @@ _MISFIT_RAD, _MISFIT_SHARE, _WIDTH_MISFIT_M = 0.02, 0.035, 0.6
 _RIVAL_NODES, _RIVAL_RATIO = 15, 2.5
 _BEND_RAD, _BEND_PER_NODE, _MIN_BENDS = 0.3, 0.012, 2
 MIN_TRAIL_NODES, MAX_TRAIL_NODES = 90, 250
+LEAST_CLEARANCE = 0.8
+"""The share of `racing.clearance_m` that practice leaves."""
 
 
 class Fix(NamedTuple):

@@ -12,6 +12,7 @@ from l2r_planner.core.types import Floats, Ints, Mask, Support
 
 SAFE_NODE = 6
 """Safe speeds are for this many nodes ahead of the car; nearer road is seen well enough."""
+UNFAMILIAR = 0.5
 SPEED_KEY, SHAPE_KEY = 0, 3
 """The entries of a key that say how fast the road looks, and how far it runs to the left."""
 _CITED = 5
@@ -88,7 +89,7 @@ class Views:
         return Recall(
             float(safe[cautious]),
             float(survived[boldest]),
-            0.5 ** float(distances[0] / self.strange_distance) ** 2,
+            UNFAMILIAR ** float(distances[0] / self.strange_distance) ** 2,
             tuple(map(Support, *(column.tolist() for column in columns))),
         )
 

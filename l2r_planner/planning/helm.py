@@ -66,6 +66,9 @@ class Helm:
         )
         line = self._line(road, margin_m, start, rolling, moved_m)
         speeds = self._speeds(line, pace[:-1], caps[:-1])
+        if not np.isfinite(speeds.sum() + line.bends.sum()):  # A road that folds onto itself.
+            self.restart()
+            return STOP, "bend"
         self._last = line, speeds
 
         bend = self._bend(line, start, rolling)

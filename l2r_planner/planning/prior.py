@@ -24,6 +24,7 @@ class Follower:
     blind_mps: float = 8.0
     """The speed to be down to where the visible road ends."""
     blind_m: float = 15.0
+    top_mps: float = math.inf
 
     def act(self, cues: Floats, speed_mps: float, haste: float = 1.0) -> Action:
         """With no road in sight it stops."""
@@ -39,7 +40,8 @@ class Follower:
         bends = bends[(ahead_m <= _DISTANCES_M) & (sight_m >= _DISTANCES_M)]
         sharpest = max(float(bends.max(initial=1e-4)), abs(bend))
         stopping = self.blind_mps**2 + 2 * self.braking_mps2 * max(sight_m - self.blind_m, 0)
-        error_mps = haste * math.sqrt(min(self.cornering_mps2 / sharpest, stopping)) - speed_mps
+        wanted_mps = haste * math.sqrt(min(self.cornering_mps2 / sharpest, stopping))
+        error_mps = min(wanted_mps, self.top_mps) - speed_mps
         accel = error_mps * (0.5 if error_mps > 0 else 0.12)
         return Action(max(-1.0, min(1.0, steer)), max(-0.5, min(1.0, accel)))
 
