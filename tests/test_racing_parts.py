@@ -148,7 +148,7 @@ def test_the_chassis_learns_the_days_grip_and_delay(car, grip, delay):
         body.advance(under_way.pop(0), STEP_S)
         chassis.observe(STEP_S, Odometry(body.forward_mps, body.yaw_rate_rps))
     assert chassis.grip == pytest.approx(grip, abs=0.051)
-    assert chassis.delay_s == delay * STEP_S
+    assert chassis.delay_s == chassis.proven_delay_s == delay * STEP_S
 
 
 @given(seeds)

@@ -14,6 +14,7 @@ _DELAYS_S = np.array([0.0, 0.05, 0.1, 0.2])
 _SPEED_SD_MPS, _YAW_SD_RPS = 0.06, 0.006
 _MEMORY_S = 20.0
 _DOUBT = 4.0  # A grip is ruled out when its log-likelihood is this far behind the best.
+_PROOF = 30.0
 _MIN_MPS = 4.0
 
 
@@ -46,6 +47,12 @@ class Chassis:
     @property
     def delay_s(self) -> float:
         return float(self._delays_s[self._best])
+
+    @property
+    def proven_delay_s(self) -> float:
+        """As `delay_s`, but 0 until commands that come at once are well ruled out."""
+        prompt = self._misfit[self._delays_s == 0].min()
+        return self.delay_s if prompt > self._misfit[self._best] + _PROOF else 0.0
 
     def restart(self, odometry: Odometry) -> None:
         """After a gap. What was learned of grip and delay stays."""

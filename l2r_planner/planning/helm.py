@@ -20,6 +20,7 @@ _PEDAL_S, _THROTTLE_GAIN, _RISE_MPS2 = 0.3, 0.55, 2.0
 _LEAST_BRAKE, _EASY_BRAKE, _LATE_BRAKE, _LATE_GAIN = 0.36, 0.5, 0.72, 2.5  # In grips.
 _LATE_NODE, _OVERSPEED, _OVERSPEED_GAIN_MPS2 = 4, 1.1, 30.0
 _SPARE_PACE, _USABLE = 0.06, 0.98
+_PACE_PER_DELAY_S, _MARGIN_PER_DELAY_MPS = 1.5, 3.0
 _ROLLING_MPS = 4.0
 
 
@@ -57,6 +58,9 @@ class Helm:
         speed, nodes_m = float(motion.forward_mps), NODE_M * np.arange(len(course.pace))
         road, from_m = onward(course.road, move.place, len(nodes_m) - 2)
         margin_m, pace, caps = (np.interp(from_m + nodes_m[:-2], nodes_m, x) for x in course[1:])
+        # Late commands correct errors late, however well they are foreseen.
+        pace *= 1 - _PACE_PER_DELAY_S * self._chassis.proven_delay_s
+        margin_m += _MARGIN_PER_DELAY_MPS * self._chassis.proven_delay_s
         rolling = max(speed, _ROLLING_MPS)
         start = Start(
             ((move.place - road.middle[0]) / road.normals[0]).real,
