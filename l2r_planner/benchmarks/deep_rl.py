@@ -55,7 +55,7 @@ class _LatentEnv(gym.Env[Floats, Floats]):
     """The planner's own training circuits and episode length."""
 
     def __init__(self, run: Run) -> None:
-        self._cockpit, self._training = _Cockpit(run), run.config.training
+        self._cockpit, self._config = _Cockpit(run), run.config
         self._simulators, self._episodes = simulator_cache(), 0
         size = run.config.vae.latent_size + CUES + 6
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, (size,), np.float32)
@@ -64,10 +64,10 @@ class _LatentEnv(gym.Env[Floats, Floats]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
-        config = self._training
-        plan = training_plan(config, Phase.EXPLORE, self._episodes, config.episode_steps)
+        config = self._config
+        plan = training_plan(config, Phase.EXPLORE, self._episodes, config.training.episode_steps)
         self._simulator, self._episodes = self._simulators(plan.track), self._episodes + 1
-        self._simulator.reset(plan.model_copy(update={"start_yaw_rad": config.start_yaw_rad / 2}))
+        self._simulator.reset(plan)
         return self._cockpit.observe(self._simulator.observe()), {}
 
     def step(self, action: Floats) -> tuple[Floats, float, bool, bool, dict[str, Any]]:

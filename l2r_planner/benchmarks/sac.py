@@ -45,7 +45,7 @@ class _LatentEnv(gym.Env[Floats, Floats]):
     """The planner's own training episodes."""
 
     def __init__(self, run: Run) -> None:
-        self._cockpit, self._training = _Cockpit(run), run.config.training
+        self._cockpit, self._config = _Cockpit(run), run.config
         self._simulators, self._episodes, self.crashes = simulator_cache(), 0, 0
         size = run.config.memory.history_steps * run.config.vae.latent_size + 1
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, (size,), np.float32)
@@ -54,8 +54,8 @@ class _LatentEnv(gym.Env[Floats, Floats]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
-        config = self._training
-        plan = training_plan(config, Phase.EXPLORE, self._episodes, config.episode_steps)
+        config = self._config
+        plan = training_plan(config, Phase.EXPLORE, self._episodes, config.training.episode_steps)
         self._simulator, self._episodes = self._simulators(plan.track), self._episodes + 1
         self._simulator.reset(plan)
         return self._cockpit.observe(self._simulator), {}

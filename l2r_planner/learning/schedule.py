@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from l2r_planner.core.config import MAX_TRUE_MASKS, Config, TrainingConfig
+from l2r_planner.core.config import MAX_TRUE_MASKS, Config
 from l2r_planner.core.episode import Episode
 from l2r_planner.core.plan import Ending, Phase, Plan
 
@@ -63,20 +63,20 @@ def next_plan(settings: Config, tally: Tally) -> Plan | None:
         done = tally.phase_episodes if phase is tally.phase else 0
         if done < episodes and tally.steps < end_step:
             steps = min(longest, config.episode_steps, end_step - tally.steps)
-            plan = training_plan(config, phase, tally.episodes, steps)
-            if racing and phase is not Phase.STRAIGHT:  # Only the U-Net needs to face the grass.
-                return plan.model_copy(update={"start_yaw_rad": config.start_yaw_rad / 2})
-            return plan
+            return training_plan(settings, phase, tally.episodes, steps)
     return None
 
 
-def training_plan(config: TrainingConfig, phase: Phase, number: int, max_steps: int) -> Plan:
+def training_plan(settings: Config, phase: Phase, number: int, max_steps: int) -> Plan:
+    config = settings.training
+    # For racing, only the U-Net needs to face the grass.
+    straighter = settings.is_racing and phase is not Phase.STRAIGHT
     return Plan(
         phase=phase,
         track=config.tracks[number % len(config.tracks)],
         seed=config.seed,
         number=number,
-        start_yaw_rad=config.start_yaw_rad,
+        start_yaw_rad=config.start_yaw_rad / (2 if straighter else 1),
         max_steps=max_steps,
     )
 
