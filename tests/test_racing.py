@@ -13,7 +13,7 @@ from l2r_planner.core.types import STOP, Odometry
 from l2r_planner.evaluation.evaluate import camera_driver, evaluate, observing
 from l2r_planner.learning import loop
 from l2r_planner.learning.agent import Agent
-from l2r_planner.learning.local import LocalRig
+from l2r_planner.learning.local import local_rig
 from l2r_planner.learning.start import run_to_train
 from l2r_planner.planning.courses import CRAWL_MPS
 from l2r_planner.sim.conditions import CONDITIONS
@@ -159,8 +159,7 @@ def test_an_update_that_drives_worse_is_undone_and_its_episodes_are_kept(
 ):
     run = Run.open(shutil.copytree(practised[0], tmp_path / "run"))
     plan = Plan(phase=Phase.RACE, track=str(circuit), seed=0, laps=2)
-    with run.writing():
-        rig = LocalRig(run)
+    with local_rig(run) as rig:
         rig.run_episode(plan)
         good = run.trained()
         held = rig.update()
@@ -182,8 +181,8 @@ def test_training_from_nothing_goes_through_its_phases_and_can_be_stopped(tiny_r
     assert sum(map(len, episodes)) == TINY_RACING["training.steps"]
     assert len(Run.open(tiny_racing).trained().racing_memory().views) > 500
     run = run_to_train(tmp_path / "run", TINY_RACING)
-    with run.writing():
-        next(t for _, _, t in loop.train(LocalRig(run), run.config) if t.generation == 3)
+    with local_rig(run) as rig:
+        next(t for _, _, t in loop.train(rig, run.config) if t.generation == 3)
     cli("train", "--out", run.path)
     np.testing.assert_equal(stored(run.path), stored(tiny_racing))
 

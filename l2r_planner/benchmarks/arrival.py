@@ -1,7 +1,6 @@
 """Our true masks against those that the Arrival simulator gave on laps of Thruxton."""
 
 import io
-import math
 import tarfile
 import zipfile
 from collections.abc import Iterator
@@ -13,13 +12,13 @@ import numpy as np
 from l2r_planner.core.errors import ConfigError
 from l2r_planner.core.types import Mask
 from l2r_planner.evaluation.masks import iou
+from l2r_planner.sim.arrival import wire
 from l2r_planner.sim.camera import Viewpoint
 from l2r_planner.sim.renderer import Renderer
 from l2r_planner.sim.tracks import load_track
 
 GROUND_ROWS = slice(196, 290)  # From below the hills to above Arrival's bonnet.
-_ROAD_GREEN = 80
-_COMPASS, _NORTH, _EAST = 12, 15, 16
+_NORTH, _EAST = wire.LONGITUDE, wire.LATITUDE  # The client puts metres in their place.
 
 
 def compare_with_arrival(archive: Path, frames: int | None = None) -> dict[str, float]:
@@ -46,7 +45,9 @@ def _frames(archive: Path) -> Iterator[tuple[Viewpoint, Mask]]:
                 if member.name.endswith(".npz") and (file := steps.extractfile(member)):
                     step = np.load(io.BytesIO(file.read()), allow_pickle=False)
                     pose = step["multimodal_data"].tolist()
-                    view = Viewpoint(pose[_EAST], pose[_NORTH], math.pi / 2 - pose[_COMPASS])
-                    yield view, step["img_front_seg"][..., 1] == _ROAD_GREEN
+                    view = Viewpoint(
+                        pose[_EAST], pose[_NORTH], wire.compass_rad(pose[wire.COMPASS])
+                    )
+                    yield view, step["img_front_seg"][..., 1] == wire.ROAD_RGB[1]
     except (OSError, tarfile.TarError, zipfile.BadZipFile, KeyError, ValueError) as error:
         raise ConfigError(f"{archive} is not a tar archive of recorded steps: {error}") from error

@@ -9,7 +9,7 @@ from l2r_planner.evaluation.evaluate import camera_driver
 from l2r_planner.evaluation.masks import segmentation_iou
 from l2r_planner.learning import loop
 from l2r_planner.learning.agent import Agent
-from l2r_planner.learning.local import LocalRig
+from l2r_planner.learning.local import local_rig
 from l2r_planner.sim.simulator import Simulator
 from l2r_planner.sim.tracks import load_track
 from l2r_planner.store.run import Run
@@ -22,8 +22,8 @@ def measure_planner(trial: Trial, folder: Path) -> Result:
     run, marks = Run(folder, trial.config), trial.marks
     curve: list[tuple[int, float]] = []
     started_s, testing_s = time.monotonic(), 0.0
-    with run.writing():
-        for _, _, tally in loop.train(LocalRig(run), trial.config):
+    with local_rig(run) as rig:
+        for _, _, tally in loop.train(rig, trial.config):
             if tally.generation and tally.steps >= marks[len(curve)]:
                 paused_s, agent = time.monotonic(), Agent(run.trained(), run.config)
                 score = trial.test(camera_driver(agent))

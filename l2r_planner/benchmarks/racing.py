@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from l2r_planner.benchmarks.pool import in_processes
-from l2r_planner.benchmarks.racing_jobs import MEASURES, Row
+from l2r_planner.benchmarks.jobs import Job, Row, measured
+from l2r_planner.benchmarks.racing_jobs import MEASURES
 from l2r_planner.core.config import PRESETS
-from l2r_planner.core.errors import ConfigError, OutputError, require
+from l2r_planner.core.errors import ConfigError, require
 from l2r_planner.core.progress import Progress
 from l2r_planner.sim.conditions import CONDITIONS
-from l2r_planner.store.files import reading_json, write_json
 
 PARTS = ("first-sight", "practice", "paper", "deep-rl", "ablations", "robustness")
 PAPER_CRUISE_KPH = 40.0  # The most at which it keeps 95% success on the training circuits.
@@ -34,14 +33,6 @@ class Programme:
     parts: list[str]
 
 
-class Job(NamedTuple):
-    group: str
-    """The row of a table that it adds to."""
-    measure: str
-    terms: dict[str, Any]
-    path: Path
-
-
 def bench_racing(programme: Programme, workers: int, progress: Progress) -> dict[str, list[Row]]:
     """Each group's rows. A result is saved as it comes, and is not measured again."""
     if unknown := set(programme.parts) - set(PARTS):
@@ -49,20 +40,7 @@ def bench_racing(programme: Programme, workers: int, progress: Progress) -> dict
     if "deep-rl" in programme.parts:
         require("sb3_contrib", "the deep RL peers", "run `pip install '.[bench]'` in the checkout")
     jobs = [job for seed in range(programme.seeds) for job in _jobs(programme, seed)]
-    missing = [job for job in jobs if _saved(job) is None]
-    order = ("deep_rl", "practise", "race", "follow")  # The longest first, to end together.
-    stages = [
-        [job for job in missing if job.measure == "train"],
-        [job for measure in order for job in missing if job.measure == measure],
-    ]
-    done = len(jobs) - len(missing)
-    progress("Measurements", done, len(jobs))
-    for count, _ in enumerate(in_processes(_measure, stages, workers), start=done + 1):
-        progress("Measurements", count, len(jobs))
-    groups: dict[str, list[Row]] = {}
-    for job in jobs:
-        groups.setdefault(job.group, []).extend(_saved(job) or [])
-    return groups
+    return measured(jobs, MEASURES, workers, progress)
 
 
 def _jobs(programme: Programme, seed: int) -> Iterator[Job]:
@@ -109,18 +87,3 @@ def _jobs(programme: Programme, seed: int) -> Iterator[Job]:
     if "robustness" in parts:
         for name in list(CONDITIONS)[1:]:
             yield race(name, few, conditions=name)
-
-
-def _measure(job: Job) -> None:
-    rows = MEASURES[job.measure](job.path.parents[1], **job.terms)
-    write_json(job.path, {"terms": job.terms, "rows": rows})
-
-
-def _saved(job: Job) -> list[Row] | None:
-    if not job.path.exists():
-        return None
-    with reading_json(job.path) as saved:
-        for name, value in job.terms.items():
-            if (before := saved["terms"].get(name)) != value:
-                raise OutputError(f"{job.path} has {name} = {before}; give another --out")
-        return list(saved["rows"])

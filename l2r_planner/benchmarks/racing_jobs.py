@@ -3,11 +3,11 @@
 import resource
 import time
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from l2r_planner.benchmarks.jobs import Measures, Row
 from l2r_planner.core.errors import OutputError
 from l2r_planner.core.plan import Phase, Plan
 from l2r_planner.evaluation.baselines import follower_driver
@@ -20,21 +20,19 @@ from l2r_planner.sim.simulator import Simulator
 from l2r_planner.sim.tracks import load_track
 from l2r_planner.store.run import Run
 
-Row = dict[str, Any]
-
 
 def train(out: Path, run: str, preset: str, settings: dict[str, Any]) -> list[Row]:
     """Leaves the run in `out`, and for `racing` a copy of each generation that can drive."""
     from l2r_planner.learning import loop
-    from l2r_planner.learning.local import LocalRig
+    from l2r_planner.learning.local import local_rig
 
     if (out / run).exists():
         raise OutputError(f"{out / run} is in the way; move it, or give another --out")
     started_s, stages = time.monotonic(), list[int]()
     with TemporaryDirectory(prefix="training-", dir=out) as scratch:
         learned = run_to_train(Path(scratch) / run, settings, preset)
-        with learned.writing():
-            for _, _, tally in loop.train(LocalRig(learned), learned.config):
+        with local_rig(learned) as rig:
+            for _, _, tally in loop.train(rig, learned.config):
                 if learned.config.is_racing and tally.generation > 1 + len(stages):
                     learned.copy_to(Path(scratch) / f"{run}.{len(stages)}")
                     stages.append(tally.steps)
@@ -70,13 +68,13 @@ def follow(out: Path, run: str, tracks: list[str], laps: int) -> list[Row]:
 def practise(out: Path, run: str, track: str, laps: int, steps: int, other: str) -> list[Row]:
     """With `other`, it also races without the memory of place, and with it on that circuit."""
     from l2r_planner.learning import practice
-    from l2r_planner.learning.local import LocalRig
+    from l2r_planner.learning.local import local_rig
 
     with TemporaryDirectory(prefix="practice-", dir=out) as scratch:
         copy = Run.open(out / run).copy_to(Path(scratch) / run)
-        with copy.writing():
+        with local_rig(copy) as rig:
             seed = copy.config.training.seed
-            scores = [score for score, _ in practice.practise(LocalRig(copy), track, steps, seed)]
+            scores = [score for _, score, _ in practice.practise(rig, track, steps, seed)]
         rows = race(Path(scratch), run, [track, other] if other else [track], laps)
         rows += race(Path(scratch), run, [track] if other else [], laps, {"racing.places": False})
     cost = {"steps": sum(s.steps for s in scores), "crashes": sum(s.infractions for s in scores)}
@@ -105,6 +103,4 @@ def _test(driver: Driver, run: Run, track: str, laps: int, conditions: str = "re
     return kept | {"track": Path(track).stem, "seed": seed, "limit_kph": limit_kph(circuit)}
 
 
-MEASURES: dict[str, Callable[..., list[Row]]] = {
-    each.__name__: each for each in (train, race, follow, practise, deep_rl)
-}
+MEASURES: Measures = {each.__name__: each for each in (train, deep_rl, practise, race, follow)}

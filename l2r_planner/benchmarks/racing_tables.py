@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import mean
 
-from l2r_planner.benchmarks.racing_jobs import Row
+from l2r_planner.benchmarks.jobs import Row
 from l2r_planner.sim.conditions import CONDITIONS
 
 Table = list[list[str]]

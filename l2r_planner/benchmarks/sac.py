@@ -16,7 +16,8 @@ from l2r_planner.evaluation.evaluate import Driver
 from l2r_planner.learning.schedule import training_plan
 from l2r_planner.planning.actions import cruise
 from l2r_planner.planning.history import History
-from l2r_planner.sim.simulator import Simulator, simulator_cache
+from l2r_planner.sim.simulator import simulator_cache
+from l2r_planner.sim.world import World
 from l2r_planner.store.run import Run
 
 _HIDDEN = [64, 64]  # Ample for seven inputs.
@@ -30,13 +31,13 @@ class _Cockpit:
         self._segmenter, self._encoder = generation.segmenter(), generation.encoder()
         self._history = History(run.config.memory.history_steps)
 
-    def observe(self, simulator: Simulator) -> Floats:
+    def observe(self, simulator: World) -> Floats:
         seen = simulator.observe()
         latent = self._encoder.latent(self._segmenter.road_mask(seen.frame))
         pace = seen.odometry.speed_mps * KPH_PER_MPS / self._config.planner.cruise_kph
         return np.append(self._history.add(seen.time_s, latent), np.float32(pace))
 
-    def action(self, steer: Floats, simulator: Simulator) -> Action:
+    def action(self, steer: Floats, simulator: World) -> Action:
         accel = cruise(simulator.odometry.speed_mps, self._config.planner.cruise_kph)
         return Action(float(steer[0]), accel)
 
@@ -90,7 +91,7 @@ def measure_sac(trial: Trial, folder: Path) -> Result:
 
 
 def _driver(model: SAC, cockpit: _Cockpit) -> Driver:
-    def drive(simulator: Simulator) -> Action:
+    def drive(simulator: World) -> Action:
         steer, _ = model.predict(cockpit.observe(simulator), deterministic=True)
         return cockpit.action(steer, simulator)
 

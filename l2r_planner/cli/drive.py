@@ -35,6 +35,7 @@ def drive(
         bool, Option("--realtime", help="The simulator does not wait for commands.")
     ] = False,
     video: options.VideoFile = None,
+    sim: options.Sim = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
     as_json: options.AsJson = False,
@@ -48,12 +49,12 @@ def drive(
     from l2r_planner.report.video import Video
     from l2r_planner.ros.drive import drive as drive_graph
     from l2r_planner.ros.options import split_options
-    from l2r_planner.sim.tracks import load_track
+    from l2r_planner.sim.worlds import check_tracks
     from l2r_planner.store.run import STARTER
 
     if agent and preset:
         raise ConfigError(f"{agent} has its preset already; give AGENT or --preset, not both")
-    given = options.given_settings(config, assignments)
+    given = options.given_settings(config, assignments, sim)
     trains = not agent and bool(preset or implied_preset(given) == "paper")
     race = {"track": track, "episodes": episodes, "steps": steps, "laps": laps, "seed": seed}
     flags = {f"race.{name}": value for name, value in race.items() if value is not None}
@@ -62,7 +63,6 @@ def drive(
     }
     fixed = {"job": "train" if trains else "race", "race.learn": True}
     graph, settings = split_options({"race.episodes": 2} | given | flags | fixed)
-    load_track(track)
     with ExitStack() as stack:
         film = stack.enter_context(closing(Video(video))) if video else None
         check_writable(video)
@@ -71,7 +71,9 @@ def drive(
             own = {"training.tracks": track, "training.seed": graph.race.seed}
             run = run_to_train(folder, own | settings, preset)
         else:
-            run = options.trained_run(agent or STARTER, settings).continued_in(folder)
+            source = options.trained_run(agent or STARTER, settings)
+            check_tracks(source.config, [track])
+            run = source.continued_in(folder)
         result = drive_graph(run, graph, film, stack.enter_context(progress_bars()))
     p50, p99 = result.latency_ms.values()
     lines = [

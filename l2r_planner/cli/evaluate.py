@@ -3,13 +3,18 @@
 import csv
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from l2r_planner.cli import options
 from l2r_planner.cli.output import answer, check_writable, progress_bars
 from l2r_planner.core.errors import ConfigError, OutputError
+
+if TYPE_CHECKING:
+    from l2r_planner.core.config import Config
+    from l2r_planner.core.plan import Score
+    from l2r_planner.sim.circuit import Circuit
 
 
 def evaluate(
@@ -22,53 +27,93 @@ def evaluate(
         str, Option(help="Harder than the reference: wet, delay, lost-frames, tilt or dusk.")
     ] = "reference",
     video: options.VideoFile = None,
+    sim: options.Sim = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Score an agent in this process, learning nothing."""
+    from l2r_planner.core.config import BUILT_IN
     from l2r_planner.core.plan import Phase, Plan
     from l2r_planner.core.settings import validated
     from l2r_planner.evaluation import evaluate as scoring
     from l2r_planner.evaluation.baselines import BASELINES
     from l2r_planner.learning.agent import Agent
     from l2r_planner.report.video import Video
-    from l2r_planner.sim.conditions import conditions_named
-    from l2r_planner.sim.limit import limit_kph
-    from l2r_planner.sim.simulator import Simulator
-    from l2r_planner.sim.tracks import load_track
+    from l2r_planner.sim.conditions import REFERENCE, conditions_named
+    from l2r_planner.sim.world import CircuitWorld
+    from l2r_planner.sim.worlds import check_tracks, open_worlds
 
     plan = validated(Plan, {"phase": Phase.RACE, "track": track, "seed": seed, "laps": laps})
-    settings, circuit = options.given_settings(config, assignments), load_track(track)
-    simulator = Simulator(circuit, conditions_named(conditions))
+    settings, harder = (
+        options.given_settings(config, assignments, sim),
+        conditions_named(conditions),
+    )
     if trace and trace.resolve() == Path(track).resolve():
         raise OutputError(f"{trace} is the circuit; give --trace another file")
+    run = None if agent in BASELINES else options.trained_run(agent, settings)
+    chosen = run.config if run else _baseline_config(agent, settings, bool(video))
+    if harder != REFERENCE and chosen.sim.name != BUILT_IN:
+        raise ConfigError(f"--conditions is for the built-in simulator, not {chosen.sim.name}")
+    if trace and chosen.sim.is_outside:
+        raise ConfigError(f"--trace needs a map, and {chosen.sim.name} gives none")
+    check_tracks(chosen, [track])
     with ExitStack() as stack:
-        if agent in BASELINES:
-            if settings or video:
-                raise ConfigError(f"the baseline {agent} has no settings, and no mask to film")
-            driver = BASELINES[agent](seed)
-        else:
-            run = options.trained_run(agent, settings)
+        if run:
             learned = Agent(run.trained(), run.config)
             if film := stack.enter_context(closing(Video(video))) if video else None:
                 film.show_memory(learned.mind)
             driver = scoring.camera_driver(learned, film.add if film else None)
+        else:
+            driver = BASELINES[agent](seed)
         check_writable(trace, video)
-        progress = stack.enter_context(progress_bars())
-        score, rows = scoring.evaluate(driver, simulator, plan, progress)
+        world = stack.enter_context(open_worlds(chosen, conditions=harder))(track)
+        score, rows = scoring.evaluate(driver, world, plan, stack.enter_context(progress_bars()))
     if trace:
         try:
             with trace.open("w", newline="") as file:
                 csv.writer(file, lineterminator="\n").writerows([scoring.TraceRow._fields, *rows])
         except OSError as error:
             raise OutputError(f"cannot write {trace}: {error.strerror}") from error
+    more, text = (
+        _on_circuit(score, world.circuit) if isinstance(world, CircuitWorld) else _outside(score)
+    )
+    answer(score.model_dump() | more, as_json, text)
+
+
+def _baseline_config(agent: str, settings: dict[str, Any], films: bool) -> "Config":
+    from l2r_planner.core.config import Config
+    from l2r_planner.core.settings import override
+
+    if films or not all(name.startswith(("sim.", "l2r.")) for name in settings):
+        raise ConfigError(f"the baseline {agent} has no settings, and no mask to film")
+    config = override(Config(), settings)
+    if config.sim.is_outside and agent != "random":
+        raise ConfigError(
+            f"the baseline {agent} knows only our car; it cannot drive {config.sim.name}"
+        )
+    return config
+
+
+def _on_circuit(score: "Score", circuit: "Circuit") -> tuple[dict[str, Any], str]:
+    from l2r_planner.sim.limit import limit_kph
+
     limit = limit_kph(circuit)
-    answer(
-        score.model_dump() | {"limit_kph": limit, "track_scale": circuit.scale},
-        as_json,
+    lines = [
         f"success     {score.success_pct:.1f}% ({score.clean_segments} of {score.segments} "
-        f"segments)\nspeed       {score.speed_kph:.1f} km/h, {score.speed_kph / limit:.0%} of the "
-        f"limit of {limit:.1f}\nclean laps  {score.laps}"
-        + (f"\nscale       the file's circuit x {circuit.scale:g}" if circuit.scale != 1 else ""),
+        "segments)",
+        f"speed       {score.speed_kph:.1f} km/h, {score.speed_kph / limit:.0%} of the limit of "
+        f"{limit:.1f}",
+        f"clean laps  {score.laps}",
+    ]
+    lines += [f"scale       the file's circuit x {circuit.scale:g}"] if circuit.scale != 1 else []
+    lines += [f"interrupted {score.interruptions} times"] if score.interruptions else []
+    return {"limit_kph": limit, "track_scale": circuit.scale}, "\n".join(lines)
+
+
+def _outside(score: "Score") -> tuple[dict[str, Any], str]:
+    return {"limit_kph": None}, (
+        f"route       {'completed' if score.clean_segments else 'not completed'} in "
+        f"{score.time_s:.1f} s, with {score.infractions} faults\n"
+        f"speed       {score.speed_kph:.1f} km/h\nreturn      {score.env_return:.1f}"
     )

@@ -1,10 +1,11 @@
 """`l2r-planner`. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import signal
 import sys
 
 import typer
 
-from l2r_planner.cli import bench, drive, evaluate, practice, train
+from l2r_planner.cli import bench, drive, evaluate, practice, serve, train
 from l2r_planner.core.errors import PlannerError
 
 app = typer.Typer(
@@ -14,12 +15,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (train.train, practice.practice, evaluate.evaluate, drive.drive):
+for command in (train.train, practice.practice, evaluate.evaluate, drive.drive, serve.serve):
     app.command()(command)
 app.add_typer(bench.app, name="bench")
 
 
 def main() -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a car is stopped first.
     try:
         app(prog_name="l2r-planner")
     except PlannerError as error:

@@ -25,6 +25,14 @@ Assignments = Annotated[
 VideoFile = Annotated[
     Path | None, Option("--video", metavar="MP4", help="Film the camera, mask and latent.")
 ]
+Sim = Annotated[
+    str | None,
+    Option(
+        "--sim",
+        metavar="NAME",
+        help="builtin, l2r, carracing, metadrive, or an adapter's MODULE:CLASS [the run's own].",
+    ),
+]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
@@ -42,8 +50,11 @@ def trained_run(agent: str, settings: dict[str, Any]) -> "Run":
     return run
 
 
-def given_settings(config: Path | None, assignments: list[str] | None) -> dict[str, Any]:
-    """`--set` wins over `--config`."""
+def given_settings(
+    config: Path | None, assignments: list[str] | None, sim: str | None = None
+) -> dict[str, Any]:
+    """`--sim` wins over `--set`, and that over `--config`."""
     from l2r_planner.core.settings import parse_assignments, read_settings
 
-    return (read_settings(config) if config else {}) | parse_assignments(assignments or [])
+    settings = (read_settings(config) if config else {}) | parse_assignments(assignments or [])
+    return settings | ({"sim.name": sim} if sim else {})

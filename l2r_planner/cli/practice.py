@@ -8,7 +8,6 @@ from typer import Argument, Option
 
 from l2r_planner.cli import options
 from l2r_planner.cli.output import answer, note, progress_bars
-from l2r_planner.core.errors import ConfigError
 
 
 def practice(
@@ -17,27 +16,28 @@ def practice(
     out: Annotated[Path, Option(metavar="RUN", help="A new folder, or AGENT itself.")],
     steps: Annotated[int, Option(min=1, max=1_000_000, help="Simulator steps, at most.")] = 18_000,
     seed: Annotated[int, Option(min=0, max=2**63 - 1, help="Draws the starts and the light.")] = 0,
+    sim: options.Sim = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Learn one circuit: remember its road, and lap by lap drive closer to the limit."""
     started_s = time.monotonic()
-    from l2r_planner.sim.tracks import canonical_track, load_track
+    from l2r_planner.learning.practice import check_practicable, practise
+    from l2r_planner.sim.tracks import canonical_track
+    from l2r_planner.sim.worlds import check_tracks
 
-    source = options.trained_run(agent, options.given_settings(config, assignments))
-    if not source.config.is_racing:
-        raise ConfigError(f"{agent} has the paper's planner, which has no memory of place")
-    load_track(track)
+    source = options.trained_run(agent, options.given_settings(config, assignments, sim))
+    check_practicable(source)
+    check_tracks(source.config, [track])
     run = source.continued_in(out)
 
-    from l2r_planner.learning.local import LocalRig
-    from l2r_planner.learning.practice import practise
+    from l2r_planner.learning.local import local_rig
 
     scores, undone = [], run.trained().undone
     try:
-        with run.writing(save_config=False), progress_bars() as progress:
-            for score, _ in practise(LocalRig(run, progress), canonical_track(track), steps, seed):
+        with progress_bars() as progress, local_rig(run, progress, save_config=False) as rig:
+            for _, score, _ in practise(rig, canonical_track(track), steps, seed):
                 scores.append(score)
                 progress("Steps", sum(each.steps for each in scores), steps)
     except KeyboardInterrupt:

@@ -6,7 +6,14 @@ from typing import Annotated
 
 from typer import Option
 
-from l2r_planner.cli.options import TRACK_FORMS, AsJson, Assignments, ConfigFile, given_settings
+from l2r_planner.cli.options import (
+    TRACK_FORMS,
+    AsJson,
+    Assignments,
+    ConfigFile,
+    Sim,
+    given_settings,
+)
 from l2r_planner.cli.output import answer, note, progress_bars
 
 
@@ -19,6 +26,7 @@ def train(
     ] = None,
     steps: Annotated[int | None, Option(help="Simulator steps in all phases.")] = None,
     seed: Annotated[int | None, Option(help="The same seed gives the same run.")] = None,
+    sim: Sim = None,
     config: ConfigFile = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
@@ -26,23 +34,20 @@ def train(
     """Learn from scratch, or go on where a stopped run left off."""
     started_s = time.monotonic()
     from l2r_planner.learning.start import run_to_train
-    from l2r_planner.sim.tracks import load_track
+    from l2r_planner.sim.worlds import check_tracks
 
     flags = {"training.tracks": track or None, "training.steps": steps, "training.seed": seed}
-    settings = given_settings(config, assignments)
+    settings = given_settings(config, assignments, sim)
     settings |= {name: value for name, value in flags.items() if value is not None}
     run = run_to_train(out, settings, preset)
     training = run.config.training
-    for each in training.tracks:
-        load_track(each)
-    run.check_writable()
+    check_tracks(run.config, training.tracks)
 
     from l2r_planner.learning import loop
-    from l2r_planner.learning.local import LocalRig
+    from l2r_planner.learning.local import local_rig
 
     try:
-        with run.writing(), progress_bars() as progress:
-            rig = LocalRig(run, progress)
+        with progress_bars() as progress, local_rig(run, progress) as rig:
             for _, _, tally in loop.train(rig, run.config):
                 progress("Steps", tally.steps, training.steps)
             tally = rig.update()

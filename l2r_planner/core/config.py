@@ -1,13 +1,16 @@
 """Every setting, with its range. A setting that a run does not name has the paper's value."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 MAX_STEPS = 1_000_000
 MAX_TRUE_MASKS = 2000  # The reference conditions allow no more.
+BUILT_IN, L2R = "builtin", "l2r"
+_HOST = "^[A-Za-z0-9.-]{1,253}$"
 
 ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+_SIM_CASE = AfterValidator(lambda name: name if ":" in name else name.lower())
 _ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
@@ -28,6 +31,8 @@ class ViewConfig(Section):
     fov_deg: float = Field(90.0, ge=40, le=130, description="The camera's angle of view, across")
     height_m: float = Field(1.05, ge=0.3, le=5, description="The camera's height above the road")
     ahead_m: float = Field(2.1, ge=-5, le=5, description="The camera's lead on the car's centre")
+    sight_m: float = Field(400.0, ge=20, le=400, description="How far the camera's picture reaches")
+    sway: float = Field(1.0, ge=0, le=3, description="How much it pitches; 1 is about 0.3 degrees")
 
     @model_validator(mode="after")
     def _has_rows(self) -> "ViewConfig":
@@ -127,7 +132,46 @@ class TrainingConfig(Section):
     start_yaw_rad: float = Field(
         1.1, ge=0, le=1.5, description="Most that a training start points away from the road's way"
     )
+    varied_share: float = Field(
+        0.0, ge=0, le=1, description="Share of phase I that the built-in simulator recolours"
+    )
     threads: int = Field(1, ge=1, le=256, description="Threads for training the networks")
+
+
+class SimConfig(Section):
+    name: Annotated[str, _SIM_CASE] = Field(
+        BUILT_IN, description="builtin, l2r, carracing, metadrive, or an adapter's MODULE:CLASS"
+    )
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether it is reached through an adapter, and has roads and a camera of its own."""
+        return self.name not in (BUILT_IN, L2R)
+
+
+def _port(number: int, purpose: str) -> Any:
+    return Field(number, ge=1, le=65_535, description=purpose)
+
+
+class L2rConfig(Section):
+    """How the Arrival simulator is reached, and where `serve` stands in for it."""
+
+    host: str = Field(
+        "127.0.0.1", pattern=_HOST, description="The simulator's IPv4 address or name"
+    )
+    control_port: int = _port(16_000, "Its websocket")
+    action_port: int = _port(7077, "Its UDP port for actions")
+    pose_port: int = _port(7078, "The UDP port on this host that it sends poses to")
+    camera_port: int = _port(8008, "Its front camera")
+    mask_port: int = _port(9008, "Its front mask camera")
+    level: Annotated[Literal["auto", "thruxton", "anglesey", "vegas"], ANY_CASE] = Field(
+        "auto", description="The level that the track is a map of; auto goes by its name"
+    )
+    max_steer: float = Field(0.3, ge=0.05, le=1, description="The most steering that is requested")
+    timeout_s: float = Field(10.0, ge=0.5, le=600, description="For an answer, a pose or a frame")
+    reconnect_s: float = Field(
+        300.0, ge=0, le=86_400, description="How long a simulator that was lost may take to return"
+    )
 
 
 class Config(Section):
@@ -138,6 +182,8 @@ class Config(Section):
     planner: PlannerConfig = PlannerConfig()
     racing: RacingConfig = RacingConfig()
     training: TrainingConfig = TrainingConfig()
+    sim: SimConfig = SimConfig()
+    l2r: L2rConfig = L2rConfig()
 
     @property
     def is_racing(self) -> bool:
@@ -165,6 +211,7 @@ PRESETS = {
             unsafe_episodes=40,
             episode_steps=400,
             start_yaw_rad=0.8,
+            varied_share=0.5,
         ),
     ),
     "paper": Config(),

@@ -26,9 +26,23 @@ class Episode:
     images: Pixels | None = None
     """The U-Net's inputs, kept only where the masks are true ones."""
     step_s: float = STEP_S
+    timing_s: Floats | None = None
+    """From a simulator that does not wait: each step's `Outcome.span_s` and `late_s`."""
 
     def __len__(self) -> int:
         return len(self.rewards)
+
+    @property
+    def spans_s(self) -> Floats:
+        return np.full(len(self), self.step_s) if self.timing_s is None else self.timing_s[:, 0]
+
+    @property
+    def applied(self) -> Floats:
+        """The mean action over each step, the first part of which a late one leaves to the last."""
+        if self.timing_s is None:
+            return self.actions
+        before = np.vstack([self.actions[:1], self.actions[:-1]])
+        return self.actions + (before - self.actions) * self.timing_s[:, 1:] / self.timing_s[:, :1]
 
     def masks(self) -> Iterator[Mask]:
         return (np.unpackbits(bits, axis=-1).view(bool) for bits in self.mask_bits)
@@ -53,6 +67,7 @@ class Recorder:
             return
         masks, odometry, outcomes, images = zip(*self._rows, strict=True)
         self._rows = []
+        timing_s = [(outcome.span_s, outcome.late_s) for outcome in outcomes]
         self.episodes.append(
             Episode(
                 self.phase,
@@ -62,5 +77,6 @@ class Recorder:
                 np.array([outcome.action for outcome in outcomes], np.float32),
                 np.array([outcome.reward for outcome in outcomes], np.float32),
                 None if images[0] is None else np.array(images),
+                timing_s=None if set(timing_s) == {(STEP_S, 0)} else np.array(timing_s, np.float32),
             )
         )

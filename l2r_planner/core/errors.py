@@ -31,6 +31,12 @@ class GraphError(PlannerError):
     exit_status = 1
 
 
+class SimulatorError(PlannerError):
+    """A simulator that is not ours cannot be reached, or does not do as it was asked."""
+
+    exit_status = 1
+
+
 class MessageError(PlannerError):
     """A ROS message cannot be used."""
 

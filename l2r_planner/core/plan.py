@@ -4,10 +4,11 @@ from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from l2r_planner.core.types import Action
+from l2r_planner.core.types import STEP_S, Action
 
 MAX_LAPS = 100
 MAX_EPISODE_STEPS = 1_000_000
+PRACTICE_STEPS = 18_000
 _CHANCE_ON_A_CIRCUIT, _CHANCE_ANYWHERE = 0.02, 0.1
 
 
@@ -35,6 +36,8 @@ class Plan(BaseModel):
     number: int = Field(0, ge=0)
     start_yaw_rad: float = Field(0.25, ge=0)
     """The most that the car starts turned away from the road's direction, except in a race."""
+    varied: bool = False
+    """Whether the built-in simulator dresses the circuit in other colours than the usual."""
     laps: int = Field(3, ge=1, le=MAX_LAPS)
     max_steps: int = Field(MAX_EPISODE_STEPS, ge=1, le=MAX_EPISODE_STEPS)
 
@@ -74,13 +77,19 @@ class Outcome(BaseModel):
     lap: int
     segments: int
     """Behind the car, clean or not."""
+    span_s: float = STEP_S
+    """From the frame that the action answered to the next one."""
+    late_s: float = 0.0
+    """For this much of that span, the action before still applied."""
+    gap: bool = False
+    """Whether the next frame does not follow on from this step."""
 
     @property
     def ending(self) -> Ending | None:
         """How this step ends the unbroken drive that it belongs to, if it does."""
         if self.fault:
             return Ending.CRASH
-        return Ending.CUT if self.done else None
+        return Ending.CUT if self.done or self.gap else None
 
 
 class Score(BaseModel):
@@ -95,10 +104,14 @@ class Score(BaseModel):
     lap_times_s: list[float]
     distance_m: float
     time_s: float
-    displacement_error_m: float
-    trajectory_admissibility: float
-    trajectory_efficiency: float | None
-    movement_smoothness: float | None
+    displacement_error_m: float | None = None
+    trajectory_admissibility: float | None = None
+    trajectory_efficiency: float | None = None
+    movement_smoothness: float | None = None
+    interruptions: int = 0
+    """How often a simulator that does not wait failed, and the car had to be restarted."""
+    env_return: float | None = None
+    """The sum of an outside simulator's own rewards."""
 
     @property
     def laps(self) -> str:

@@ -11,7 +11,15 @@ _SHARED = ("planner.kind", "memory.mirror")
 _DEFINING = ("planner.kind", "view.rows")
 _OWN = {
     "paper": ("planner.", "memory.", "view.top", "view.size_px"),
-    "racing": ("racing.", "view.horizon", "view.fov_deg", "view.height_m", "view.ahead_m"),
+    "racing": (
+        "racing.",
+        "view.horizon",
+        "view.fov_deg",
+        "view.height_m",
+        "view.ahead_m",
+        "view.sight_m",
+        "view.sway",
+    ),
 }
 
 

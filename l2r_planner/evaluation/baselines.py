@@ -14,7 +14,7 @@ from l2r_planner.perception import outline
 from l2r_planner.planning.actions import cruise
 from l2r_planner.planning.prior import Follower
 from l2r_planner.sim.car import GRIP_MPS2, MAX_STEER_RAD, STEER_LAG_S, WHEELBASE_M
-from l2r_planner.sim.simulator import Simulator
+from l2r_planner.sim.world import CircuitWorld, World
 from l2r_planner.store.run import STARTER_PATH, Run
 
 MPC_SPEED_MPS = 14.0  # That of Learn-to-Race's own MPC.
@@ -29,8 +29,9 @@ def random_driver(seed: int) -> Driver:
     return lambda sim: Action(rng.uniform(-1, 1), cruise(sim.odometry.speed_mps, cruise_kph))
 
 
-def follow_centre_line(simulator: Simulator) -> Action:
+def follow_centre_line(simulator: World) -> Action:
     """Linear MPC on a kinematic model. It knows the map and the car's true state."""
+    assert isinstance(simulator, CircuitWorld)
     circuit, car, station_m = simulator.circuit, simulator.car, simulator.referee.station_m
     x, y, heading = circuit.pose(station_m)
     left_m = (car.y_m - y) * math.cos(heading) - (car.x_m - x) * math.sin(heading)

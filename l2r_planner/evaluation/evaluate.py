@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from l2r_planner.core.plan import Plan, Score
 from l2r_planner.core.progress import Progress, silent
-from l2r_planner.core.types import STEP_S, STOP, Action, Observation, Pixels
+from l2r_planner.core.types import STOP, Action, Observation, Pixels
 from l2r_planner.learning.agent import Agent, Thought
 from l2r_planner.sim.car import Car
 from l2r_planner.sim.referee import SEGMENTS_PER_LAP
-from l2r_planner.sim.simulator import Simulator
+from l2r_planner.sim.world import CircuitWorld, World
 
-Driver = Callable[[Simulator], Action]
+Driver = Callable[[World], Action]
 
 
 class TraceRow(NamedTuple):
@@ -41,7 +41,7 @@ def observing(answer: Callable[[Observation], Action]) -> Driver:
     """The last action stays in force through a frame that is lost."""
     action = STOP
 
-    def drive(simulator: Simulator) -> Action:
+    def drive(simulator: World) -> Action:
         nonlocal action
         if not simulator.frame_is_lost:
             action = answer(simulator.observe())
@@ -51,28 +51,25 @@ def observing(answer: Callable[[Observation], Action]) -> Driver:
 
 
 def evaluate(
-    driver: Driver, simulator: Simulator, plan: Plan, progress: Progress = silent
+    driver: Driver, simulator: World, plan: Plan, progress: Progress = silent
 ) -> tuple[Score, list[TraceRow]]:
-    """The score, and where the car was at the start and after each step.
+    """The score and, on a circuit, where the car was at the start and after each step.
 
     A fault leaves two rows with one time: where it happened, and where the car restarts.
     """
     simulator.reset(plan)
-    trace: list[TraceRow] = []
-    steps, scale = 0, simulator.circuit.scale
-
-    def note(car: Car, respawn: int) -> None:
-        time_s = round(steps * STEP_S, 6)
-        trace.append(TraceRow(time_s, car.x_m / scale, car.y_m / scale, car.yaw_rad, respawn))
-
-    note(simulator.car, 1)
+    mapped = simulator if isinstance(simulator, CircuitWorld) else None
+    trace = [_row(mapped, mapped.car, 1)] if mapped else []
     while True:
-        car = simulator.car
         outcome = simulator.step(driver(simulator))
-        steps += 1
-        note(car, 0)
-        progress("Segments", simulator.referee.segments, plan.laps * SEGMENTS_PER_LAP)
+        if mapped:
+            trace.append(_row(mapped, mapped.judged, 0))
+            trace += [_row(mapped, mapped.car, 1)] if outcome.ending and not outcome.done else []
+            progress("Segments", outcome.segments, plan.laps * SEGMENTS_PER_LAP)
         if outcome.done:
-            return simulator.referee.score(), trace
-        if outcome.fault:
-            note(simulator.car, 1)
+            return simulator.score(), trace
+
+
+def _row(world: CircuitWorld, car: Car, respawn: int) -> TraceRow:
+    time_s, scale = round(world.referee.time_s, 6), world.circuit.scale
+    return TraceRow(time_s, car.x_m / scale, car.y_m / scale, car.yaw_rad, respawn)

@@ -43,7 +43,9 @@ def look_back(episode: Episode, outlines: Floats, car: CarModel, config: Config)
     survived = speeds.copy()
     if crashed:
         survived[-round(SURVIVAL_S / STEP_S) :] = 0
-    found = survey(outlines, episode.odometry, car.sideways_mps(episode), config.view)
+    found = survey(
+        outlines, episode.odometry, car.sideways_mps(episode), episode.spans_s, config.view
+    )
     if found is None:
         unknown = np.full((len(episode), SEEN_NODES), np.nan, np.float32)
         return Hindsight(None, unknown + 0j, unknown, unknown[:, 0], survived, 0.0)

@@ -20,6 +20,7 @@ from l2r_planner.perception.outline_vae import Lessons
 _MOVES = np.array([0.6, 0.025, 1.3])  # Standard deviations for `outline.seen_from`.
 _TILT_PX, _TILTED_SHARE = 6.0, 0.35
 _BEHIND, _AHEAD = 3, 56  # Nodes of an imagined road.
+_LEAST_NODES = 60  # Of a road to imagine from.
 _SIZE_RANGE, _BEND_RANGE, _WIDTH_RANGE = (0.55, 1.2), (0.85, 1.5), (0.65, 1.55)
 _YAW_SD_RAD, _ASKEW_SD_RAD, _ASKEW_SHARE = 0.08, 0.35, 0.3
 _PITCH_SD_PX, _JITTER_PX, _JITTER_SHARE = 1.0, 0.8, 0.012
@@ -51,6 +52,7 @@ def draw_lessons(
     outlines, middle, half_m, safe_mps = _joined(picks).rows(rng.permutation(count))
     moves = rng.normal(size=(count, 3)) * _MOVES
     moves[:, 2] += rng.uniform(-_TILT_PX, _TILT_PX, count) * (rng.random(count) < _TILTED_SHARE)
+    moves[:, 2] *= config.view.sway
     outlines = outline.seen_from(outlines, config.view, moves.astype(np.float32))
     middle = (middle * np.exp(1j * moves[:, 1:2]) + 1j * moves[:, :1]).astype(np.complex64)
     if config.memory.mirror:
@@ -68,7 +70,7 @@ def imagine(
 ) -> Examples | None:
     """`count` examples or None if no surveyed road is long enough."""
     roads = [(seen, seen.survey) for seen in hindsights if seen.survey]
-    roads = [(seen, survey) for seen, survey in roads if len(survey.road.middle) > 2 * _AHEAD]
+    roads = [(seen, survey) for seen, survey in roads if len(survey.road.middle) > _LEAST_NODES]
     if not roads or not count:
         return None
     turns, half_m, safe_mps, starts = [], [], [], []
@@ -134,8 +136,9 @@ def _imagined(
 def _masks(borders: Points, view: ViewConfig, rng: np.random.Generator) -> Mask:
     """Each row of a mask sees a line across the ground, and changes where a border crosses it."""
     count, focal = len(borders), focal_px(view)
-    below_px = ROWS_PX + _PITCH_SD_PX * rng.normal(size=(count, 1))
+    below_px = ROWS_PX + _PITCH_SD_PX * view.sway * rng.normal(size=(count, 1))
     sight_px = rng.uniform(0.8, 2.5, (count, 1))  # A U-Net loses the farthest road.
+    sight_px = np.maximum(sight_px, focal * view.height_m / view.sight_m)
     ahead_m = np.where(below_px > sight_px, focal * view.height_m / below_px, 1e9)
     ends = np.hstack([borders, borders[:, :1]]) - view.ahead_m
     beyond = ends.real[:, None].astype(np.float32) > ahead_m[..., None].astype(np.float32)

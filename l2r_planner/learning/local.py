@@ -1,6 +1,10 @@
 """The rig that runs everything in this process."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from l2r_planner.core.episode import Episode, Recorder
+from l2r_planner.core.errors import SimulatorError
 from l2r_planner.core.plan import Phase, Plan, Score
 from l2r_planner.core.progress import Progress, silent
 from l2r_planner.learning.agent import Agent
@@ -8,16 +12,17 @@ from l2r_planner.learning.learner import Learner
 from l2r_planner.learning.schedule import Tally
 from l2r_planner.perception.view import view_image, view_mask
 from l2r_planner.planning.pilot import drive_straight
-from l2r_planner.sim.simulator import simulator_cache
+from l2r_planner.sim.world import World
+from l2r_planner.sim.worlds import Worlds, open_worlds
 from l2r_planner.store.run import Run
 
 
 class LocalRig:
-    """The built-in simulator, the agent and the learner; the caller holds `run.writing()`."""
+    """The simulator, the agent and the learner; `local_rig` makes one."""
 
-    def __init__(self, run: Run, progress: Progress = silent) -> None:
+    def __init__(self, run: Run, worlds: Worlds, progress: Progress) -> None:
         self._run, self._learner = run, Learner(run, progress)
-        self._simulator = simulator_cache()
+        self._worlds = worlds
         self._recorded: list[Episode] = []
         self._agent: Agent | None = None
 
@@ -28,11 +33,19 @@ class LocalRig:
         return self._agent
 
     def run_episode(self, plan: Plan) -> Score:
-        config, simulator = self._run.config, self._simulator(plan.track)
+        recorder = Recorder(plan.phase, self._recorded)
+        try:
+            return self._drive(self._worlds(plan.track), plan, recorder)
+        except SimulatorError:
+            recorder.close()
+            self._learner.store(self._recorded)
+            raise
+
+    def _drive(self, simulator: World, plan: Plan, recorder: Recorder) -> Score:
+        config = self._run.config
         agent = None if plan.phase is Phase.STRAIGHT else self._current_agent()
         if agent:
             agent.begin(plan)
-        recorder = Recorder(plan.phase, self._recorded)
         simulator.reset(plan)
         while True:
             seen = simulator.observe()
@@ -45,7 +58,16 @@ class LocalRig:
             outcome = simulator.step(decision.action)
             recorder.add(mask, seen.odometry, outcome, image)
             if outcome.done:
-                return simulator.referee.score()
+                return simulator.score()
 
     def update(self, last: bool = False) -> Tally:
         return self._learner.update(self._recorded, last)
+
+
+@contextmanager
+def local_rig(
+    run: Run, progress: Progress = silent, save_config: bool = True
+) -> Iterator[LocalRig]:
+    """Holds the run for writing, and its simulator. One that is not there leaves no new run."""
+    with open_worlds(run.config) as worlds, run.writing(save_config):
+        yield LocalRig(run, worlds, progress)

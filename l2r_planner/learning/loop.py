@@ -12,8 +12,11 @@ class Rig(Protocol):
     def run_episode(self, plan: Plan) -> Score:
         """Drive and record one episode."""
 
-    def update(self) -> Tally:
-        """Store what was recorded and, when it is due, learn a new generation."""
+    def update(self, last: bool = False) -> Tally:
+        """Store what was recorded and, when it is due, learn a new generation.
+
+        `last` says that no episode will follow to try a new generation.
+        """
 
 
 def train(

@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d, median_filter
 
 from l2r_planner.core.config import RacingConfig
 from l2r_planner.core.road import NODE_M, Road
-from l2r_planner.core.types import STEP_S, Floats, Ints, Mask
+from l2r_planner.core.types import Floats, Ints, Mask
 from l2r_planner.learning.hindsight import Hindsight
 from l2r_planner.learning.survey import Survey
 from l2r_planner.memory.places import LEAST_CLEARANCE, MAX_TRAIL_NODES, Place, count_bends
@@ -47,7 +47,7 @@ class Pass(NamedTuple):
             return None
         # The last steps are left out, as they lie past the end of the survey.
         ends_m = at_m[-1] - 3 * NODE_M - np.array([length_m, 0])
-        return float(np.diff(np.interp(ends_m, at_m, STEP_S * np.arange(len(at_m))))[0])
+        return float(np.diff(np.interp(ends_m, at_m, self.survey.times_s))[0])
 
 
 def map_places(

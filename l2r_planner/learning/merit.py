@@ -7,7 +7,6 @@ import numpy as np
 
 from l2r_planner.core.episode import Episode
 from l2r_planner.core.plan import Ending, Merit, Phase
-from l2r_planner.core.types import STEP_S
 from l2r_planner.learning.hindsight import Hindsight
 from l2r_planner.learning.mapping import Pass
 from l2r_planner.memory.places import Place
@@ -34,5 +33,6 @@ def merit_of(
     if steps < _MIN_STEPS and not crashes:
         return None
     ideal_s = sum(seen.ideal_s for _, seen in drives.values())
-    worth = ideal_s / (steps * STEP_S + _CRASH_COST_S * crashes)
+    driven_s = sum(float(episode.spans_s.sum()) for episode, _ in drives.values())
+    worth = ideal_s / (driven_s + _CRASH_COST_S * crashes)
     return Merit(worth=worth, phase=phase, circuit=None)

@@ -3,15 +3,24 @@
 import math
 from collections.abc import Iterator
 
+from l2r_planner.core.errors import ConfigError
 from l2r_planner.core.plan import Phase, Plan, Score
-from l2r_planner.learning.local import LocalRig
+from l2r_planner.learning.loop import Rig
 from l2r_planner.learning.schedule import Tally
+from l2r_planner.store.run import Run
 
 _LAPS = 2  # A lap is closed only where the road repeats itself.
 _MIN_EPISODES, _WORTHWHILE = 4, 0.007
 
 
-def practise(rig: LocalRig, track: str, steps: int, seed: int) -> Iterator[tuple[Score, Tally]]:
+def check_practicable(run: Run) -> None:
+    if not run.config.is_racing:
+        raise ConfigError(f"{run.path} has the paper's planner, which has no memory of place")
+    if run.config.sim.is_outside:
+        raise ConfigError(f"practice takes laps, and {run.config.sim.name} ends after the first")
+
+
+def practise(rig: Rig, track: str, steps: int, seed: int) -> Iterator[tuple[Plan, Score, Tally]]:
     """Yields after each episode's update, until the steps are used or the laps get no quicker.
 
     The last episode is the trial of the last update.
@@ -30,4 +39,4 @@ def practise(rig: LocalRig, track: str, steps: int, seed: int) -> Iterator[tuple
         best_s = min(best_s, lap_s)
         tally = rig.update(last=steps == 0)
         number = tally.episodes
-        yield score, tally
+        yield plan, score, tally

@@ -5,6 +5,7 @@ from pydantic import BaseModel
 from l2r_planner.core.config import MAX_TRUE_MASKS, Config
 from l2r_planner.core.episode import Episode
 from l2r_planner.core.plan import Ending, Phase, Plan
+from l2r_planner.core.seeds import stream
 
 STRAIGHT_EPISODE_STEPS = 100  # Short episodes show the U-Net more places and more kinds of light.
 UNSAFE_EPISODE_STEPS = 300
@@ -71,12 +72,14 @@ def training_plan(settings: Config, phase: Phase, number: int, max_steps: int) -
     config = settings.training
     # For racing, only the U-Net needs to face the grass.
     straighter = settings.is_racing and phase is not Phase.STRAIGHT
+    draw = stream("varied", config.seed, number).random()
     return Plan(
         phase=phase,
         track=config.tracks[number % len(config.tracks)],
         seed=config.seed,
         number=number,
         start_yaw_rad=config.start_yaw_rad / (2 if straighter else 1),
+        varied=phase is Phase.STRAIGHT and draw < config.varied_share,
         max_steps=max_steps,
     )
 

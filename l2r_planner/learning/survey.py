@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter1d, median_filter
 
 from l2r_planner.core.config import ViewConfig
 from l2r_planner.core.road import NODE_M, Road, stations_m
-from l2r_planner.core.types import STEP_S, Floats, Ints, Mask, Points
+from l2r_planner.core.types import Floats, Ints, Mask, Points
 from l2r_planner.perception.horizon import ROWS_PX
 from l2r_planner.perception.outline import ground_points
 
@@ -27,6 +27,7 @@ class Survey:
     yaws_rad: Floats
     station_m: Floats
     left_m: Floats
+    times_s: Floats
 
     @property
     def length_m(self) -> float:
@@ -43,19 +44,19 @@ class Survey:
         return np.asarray(half_m - np.abs(self.left_m))
 
 
-def dead_reckon(odometry: Floats, sideways_mps: Floats) -> tuple[Points, Floats]:
+def dead_reckon(odometry: Floats, sideways_mps: Floats, spans_s: Floats) -> tuple[Points, Floats]:
     """The car's place and yaw at each step, from the origin."""
     rates = odometry[:, 1].astype(float)
-    yaws = np.append(0, np.cumsum(rates[1:] + rates[:-1]) * STEP_S / 2)
+    yaws = np.append(0, np.cumsum((rates[1:] + rates[:-1]) * spans_s[:-1]) / 2)
     velocity = (odometry[:, 0] + 1j * sideways_mps) * np.exp(1j * yaws)
-    return np.append(0, np.cumsum(velocity[1:] + velocity[:-1]) * STEP_S / 2), yaws
+    return np.append(0, np.cumsum((velocity[1:] + velocity[:-1]) * spans_s[:-1]) / 2), yaws
 
 
 def survey(
-    outlines: Floats, odometry: Floats, sideways_mps: Floats, view: ViewConfig
+    outlines: Floats, odometry: Floats, sideways_mps: Floats, spans_s: Floats, view: ViewConfig
 ) -> Survey | None:
     """None if the episode was too short, or saw too little of both edges."""
-    places, yaws = dead_reckon(odometry, sideways_mps)
+    places, yaws = dead_reckon(odometry, sideways_mps, spans_s)
     travelled_m = stations_m(places)
     if travelled_m[-1] < _MIN_LENGTH_M:
         return None
@@ -84,7 +85,8 @@ def survey(
     station_m, left_m = _project(places, np.maximum(along_m - 10, 0), guide)
     nodes = _even(guide, NODE_M)
     road = Road(nodes, np.interp(np.arange(len(nodes)) * NODE_M, lengths_m, half_m))
-    return Survey(road, places, yaws, station_m, left_m) if len(nodes) > 4 else None
+    times_s = np.append(0, np.cumsum(spans_s[:-1], dtype=float))
+    return Survey(road, places, yaws, station_m, left_m, times_s) if len(nodes) > 4 else None
 
 
 def _turn(angles_rad: Floats) -> Points:

@@ -66,7 +66,7 @@ class CarModel(NamedTuple):
         return wheel_rad
 
     def advance(
-        self, motion: Motion, steer: Any, accel: Any, grip: Any = 1.0, span_s: float = STEP_S
+        self, motion: Motion, steer: Any, accel: Any, grip: Any = 1.0, span_s: Any = STEP_S
     ) -> Motion:
         """After `span_s`, which is about one control period at most."""
         (forward, left, yaw_rate, wheel), dt = motion, span_s / _SUBSTEPS
@@ -90,13 +90,15 @@ class CarModel(NamedTuple):
             left = left + (front + rear - forward * yaw_rate) * dt
         return Motion(np.maximum(forward, 0), left, yaw_rate, wheel)
 
-    def replay(self, odometry: Floats, actions: Floats) -> tuple[Floats, Floats]:
-        """For (windows, steps, 2): the sideways speed at each step, and the odometry foreseen."""
+    def replay(self, windows: Floats) -> tuple[Floats, Floats]:
+        """For stretches of `_table`: the sideways speed at each step, and the odometry foreseen."""
+        odometry, actions = windows[..., :2], windows[..., 2:]
         left = np.zeros(odometry.shape[:2])
         foreseen, wheel = odometry.astype(float), actions[:, 0, 0] * self.lock_rad
         for step in range(odometry.shape[1] - 1):
             now = Motion(odometry[:, step, 0], left[:, step], odometry[:, step, 1], wheel)
-            forward, left[:, step + 1], yaw_rate, wheel = self.advance(now, *actions[:, step].T)
+            steer, accel, span_s = actions[:, step].T
+            forward, left[:, step + 1], yaw_rate, wheel = self.advance(now, steer, accel, 1, span_s)
             foreseen[:, step + 1, 0], foreseen[:, step + 1, 1] = forward, yaw_rate
         return left, foreseen
 
@@ -104,8 +106,13 @@ class CarModel(NamedTuple):
         """Odometry does not tell how the car slid, so the model works that out."""
         starts = np.arange(0, len(episode), _WINDOW)[:, None]
         steps = np.clip(starts + np.arange(-_WINDOW, _WINDOW), 0, len(episode) - 1)
-        left, _ = self.replay(episode.odometry[steps], episode.actions[steps])
+        left, _ = self.replay(_table(episode)[steps])
         return left[:, _WINDOW:].ravel()[: len(episode)]
+
+
+def _table(episode: Episode) -> Floats:
+    """Each step's speed, yaw rate, steering, pedal and span."""
+    return np.column_stack([episode.odometry, episode.applied, episode.spans_s]).astype(float)
 
 
 def fit_car(episodes: Sequence[Episode], start: CarModel) -> CarModel:
@@ -113,21 +120,20 @@ def fit_car(episodes: Sequence[Episode], start: CarModel) -> CarModel:
     from scipy.optimize import least_squares  # Slow to import, and the car never fits.
 
     windows = [
-        np.hstack([episode.odometry[at : at + _WINDOW], episode.actions[at : at + _WINDOW]])
-        for episode in episodes
-        for at in range(0, len(episode) - _WINDOW + 1, _WINDOW - _SETTLING)
-        if episode.odometry[at : at + _WINDOW, 0].min() > _SLOW_MPS
+        steps[at : at + _WINDOW]
+        for steps in map(_table, episodes)
+        for at in range(0, len(steps) - _WINDOW + 1, _WINDOW - _SETTLING)
+        if steps[at : at + _WINDOW, 0].min() > _SLOW_MPS
     ]
     if not windows:
         return start
-    table = np.array(windows[:: len(windows) // _MAX_WINDOWS + 1], float)
-    odometry, actions, guess = table[..., :2], table[..., 2:], np.log(start[1:])
+    table, guess = np.array(windows[:: len(windows) // _MAX_WINDOWS + 1]), np.log(start[1:])
 
     def model(logs: Floats) -> CarModel:
         return CarModel(start.wheelbase_m, *np.exp(logs).tolist())
 
     def misses(logs: Floats) -> Floats:
-        errors = (model(logs).replay(odometry, actions)[1] - odometry)[:, _SETTLING:]
+        errors = (model(logs).replay(table)[1] - table[..., :2])[:, _SETTLING:]
         return np.concatenate([(errors / [0.05, 0.005]).ravel(), logs - guess])
 
     bounds = (guess - 2, guess + 2)

@@ -12,6 +12,7 @@ FLIP_CHANCE = 0.5
 MAX_ZOOM = 0.2
 MAX_ROTATION_RAD = 0.3
 MAX_SHIFT_ROWS, MAX_SLIDE, MAX_NOISE = 5, 0.25, 0.08
+MAX_SHADE, MAX_TINT, MAX_GAMMA = 0.3, 0.06, 0.5  # As logarithms.
 
 Augmentation = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
@@ -34,9 +35,27 @@ def augment_level(images: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
     down = torch.randint(-MAX_SHIFT_ROWS, MAX_SHIFT_ROWS + 1, (count,)) * 2 / rows
     zero, shear, shift = torch.zeros(count), _spread(count, MAX_SLIDE), _spread(count, MAX_SLIDE)
     affine = torch.stack([across, shear, shift, zero, zero + 1, down], 1)
-    images = _recolour(images)
+    images = _reshade(_recolour(images), masks)
     noise = MAX_NOISE * torch.rand(count, 1, 1, 1) ** 2 * images.mean((1, 2, 3), keepdim=True)
     return _moved(images + noise * torch.randn_like(images), masks, affine)
+
+
+def _reshade(images: Tensor, masks: Tensor) -> Tensor:
+    """What cameras and roads add to half of the pictures: glare, shade, rubber and soft focus."""
+    count, _, rows, columns = images.shape
+
+    def amount(most: float) -> Tensor:
+        return most * torch.rand(count, 1, 1, 1)
+
+    def patches(channels: int, across: int) -> Tensor:
+        coarse = torch.randn(count, channels, 3, across)
+        return functional.interpolate(coarse, (rows, columns), mode="bilinear", align_corners=True)
+
+    shade = amount(MAX_SHADE) * (patches(1, 5) + masks * patches(1, 9))
+    shaded = images * (shade + amount(MAX_TINT) * patches(3, 5)).exp()
+    soft = functional.avg_pool2d(shaded, 3, 1, 1, count_include_pad=False)
+    shaded = shaded.lerp(soft, amount(1) ** 3) ** (amount(2 * MAX_GAMMA) - MAX_GAMMA).exp()
+    return torch.where(amount(1) < 0.5, shaded.clamp(0, 1), images)
 
 
 def _moved(images: Tensor, masks: Tensor, affine: Tensor) -> tuple[Tensor, Tensor]:

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from l2r_planner.core.errors import GraphError
+from l2r_planner.core.errors import ConfigError, GraphError
 from l2r_planner.core.settings import read_settings
 from l2r_planner.ros.environment import simulation_variables
 from l2r_planner.ros.names import NAMESPACE
-from l2r_planner.ros.options import check_tracks, node_parameters, resolve
+from l2r_planner.ros.options import check_tracks, node_parameters, resolve, split_options
+from l2r_planner.store.run import STARTER, Run, agent_path
 
 
 class Argument(NamedTuple):
@@ -16,6 +17,8 @@ class Argument(NamedTuple):
 
     parameter: str
     meaning: str
+    in_training: str = ""
+    """The parameter that it sets instead when the job is `train`."""
 
 
 def graph_parameters(
@@ -23,10 +26,25 @@ def graph_parameters(
 ) -> tuple[dict[str, Any], bool]:
     """Every node's parameters, checked before any node starts, and whether a trainer is needed."""
     settings = read_settings(Path(given["config"]).expanduser()) if given.get("config") else {}
-    settings |= {each.parameter: given[name] for name, each in arguments.items() if given.get(name)}
-    options, run = resolve(settings | dict(fixed))
+    trains = (given.get("job", "").lower() or settings.get("job")) == "train"
+    for name, each in arguments.items():
+        if given.get(name):
+            settings[(trains and each.in_training) or each.parameter] = given[name]
+    settings |= fixed
+    if out := settings.pop("out", None):
+        settings["run"] = str(_copied(settings, Path(out).expanduser()))
+    options, run = resolve(settings)
     check_tracks(options, run)
     return node_parameters(options, run), options.learns
+
+
+def _copied(settings: Mapping[str, Any], out: Path) -> Path:
+    options, own = split_options(settings)
+    if options.job != "practice":
+        raise ConfigError("`out` is for job:=practice; a run is trained where `run` says")
+    source = Run.open(agent_path(options.run or STARTER), own)
+    check_tracks(options, source)
+    return source.continued_in(out).path
 
 
 def simulation(

@@ -110,9 +110,11 @@ def action_from_msg(message: Joy) -> Action:
     return Action(*axes)
 
 
-def camera_info(width: int, height: int, focal_px: float, header: Header) -> CameraInfo:
-    """An ideal pinhole."""
-    focal, x, y = float(focal_px), (width - 1) / 2, (height - 1) / 2
+def camera_info(
+    width: int, height: int, focal_px: float, header: Header, axis: float = 0.5
+) -> CameraInfo:
+    """An ideal pinhole, whose axis lies at the share `axis` of the height."""
+    focal, x, y = float(focal_px), (width - 1) / 2, height * axis - 0.5
     info = CameraInfo(header=header, width=width, height=height, distortion_model="plumb_bob")
     info.d, info.r = [0.0] * 5, np.eye(3).ravel()
     info.k = [focal, 0.0, x, 0.0, focal, y, 0.0, 0.0, 1.0]

@@ -70,7 +70,7 @@ class GraphNode(Node):
             adopt(Generation.open(unpack(GenerationRecord, message).path))
 
         self.state["generation"] = 0
-        adopt(self.run.trained() if self.options.job == "race" else self.run.current())
+        adopt(self.run.trained() if self.options.job != "train" else self.run.current())
         self.listen(DiagnosticArray, names.GENERATION, announced, qos.LATCHED)
 
     def warn(self, problem: str) -> None:

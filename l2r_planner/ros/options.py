@@ -4,15 +4,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from l2r_planner.core.config import ANY_CASE, Config, Section
+from l2r_planner.core.config import ANY_CASE, L2R, Config, Section
 from l2r_planner.core.errors import ConfigError
 from l2r_planner.core.plan import MAX_EPISODE_STEPS, MAX_LAPS
 from l2r_planner.core.settings import flatten, override
+from l2r_planner.learning.practice import check_practicable
 from l2r_planner.learning.start import run_to_train
-from l2r_planner.sim.tracks import load_track
+from l2r_planner.sim import worlds
 from l2r_planner.store.run import STARTER, Run, agent_path
+
+_EVALUATING = BeforeValidator(lambda job: "race" if job == "evaluate" else job)
 
 
 class RaceOptions(Section):
@@ -28,8 +31,8 @@ class RaceOptions(Section):
 class GraphOptions(Section):
     run: str = Field("", description="The run directory; a race without one drives the starter")
     preset: str = Field("", description="For a new run: racing, which is the default, or paper")
-    job: Annotated[Literal["train", "race"], ANY_CASE] = Field(
-        "race", description="What the coach does"
+    job: Annotated[Literal["train", "practice", "race"], _EVALUATING, ANY_CASE] = Field(
+        "race", description="What the coach does; evaluate is another name for race"
     )
     realtime: bool = Field(False, description="The simulator keeps wall time and does not wait")
     timeout_s: float = Field(
@@ -43,7 +46,7 @@ class GraphOptions(Section):
     @property
     def learns(self) -> bool:
         """Whether the graph has a trainer."""
-        return self.job == "train" or self.race.learn
+        return self.job != "race" or self.race.learn
 
 
 class _AllParameters(GraphOptions, Config):
@@ -69,16 +72,24 @@ def resolve(given: Mapping[str, Any]) -> tuple[GraphOptions, Run]:
         run = Run.open(agent_path(options.run or STARTER), settings)
     if options.learns:
         run.check_writable()
-    return options, run
+    return _paced(options, run), run
+
+
+def _paced(options: GraphOptions, run: Run) -> GraphOptions:
+    """Arrival keeps wall time, whatever is asked."""
+    return options.model_copy(update={"realtime": options.realtime or run.config.sim.name == L2R})
 
 
 def check_tracks(options: GraphOptions, run: Run) -> None:
     """Refuse a bad circuit before anything drives or is written."""
-    for track in run.config.training.tracks if options.job == "train" else [options.race.track]:
-        load_track(track)
+    tracks = run.config.training.tracks if options.job == "train" else [options.race.track]
+    worlds.check_tracks(run.config, tracks)
+    if options.job == "practice":
+        check_practicable(run)
 
 
 def node_parameters(options: GraphOptions, run: Run) -> dict[str, Any]:
     """What `resolve` turns back into the same two, from any directory."""
+    options = _paced(options, run)
     fixed = {"run": str(run.path), "use_sim_time": not options.realtime}
     return flatten(options) | flatten(run.config) | fixed

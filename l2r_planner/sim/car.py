@@ -40,6 +40,7 @@ class Car:
     tyre_accel_mps2: float = 0.0
     """The size of the acceleration that the tyres last gave."""
     grip_mps2: float = GRIP_MPS2
+    in_reverse: bool = False
 
     @property
     def speed_mps(self) -> float:
@@ -63,6 +64,7 @@ class Car:
 
         if action.accel >= 0:
             push = min(action.accel * MAX_ACCEL_MPS2, POWER_W_PER_KG / max(abs(forward), 1.0))
+            push = -push if self.in_reverse else push
         else:  # Brakes oppose the motion and never reverse it.
             brake = min(-action.accel * MAX_BRAKE_MPS2, self.grip_mps2, abs(forward) / dt)
             push = -math.copysign(brake, forward)

@@ -7,7 +7,7 @@ import numpy as np
 
 from l2r_planner.core.plan import MAX_EPISODE_STEPS, Phase, Plan
 from l2r_planner.core.types import STEP_S, Action, Floats, Pixels
-from l2r_planner.sim.camera import HEIGHT, WIDTH
+from l2r_planner.sim.camera import FRONT
 from l2r_planner.sim.simulator import Simulator
 from l2r_planner.sim.tracks import load_track
 
@@ -40,7 +40,7 @@ class RaceEnv(gym.Env[dict[str, Any], Floats]):
         self.simulator = Simulator(load_track(track))
         self.action_space = gym.spaces.Box(-1.0, 1.0, (2,), np.float32)
         self.observation_space = gym.spaces.Dict(
-            image=gym.spaces.Box(0, 255, (HEIGHT, WIDTH, 3), np.uint8),
+            image=gym.spaces.Box(0, 255, (FRONT.rows, FRONT.columns, 3), np.uint8),
             odometry=gym.spaces.Box(-_ODOMETRY_BOUND, _ODOMETRY_BOUND),
         )
 

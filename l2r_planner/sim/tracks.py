@@ -10,7 +10,7 @@ from l2r_planner.sim.circuit import Circuit
 from l2r_planner.sim.circuit_files import read_circuit
 from l2r_planner.sim.generator import generate_circuit
 
-# Arrival's poses lie on ThruxtonOfficial; the map that the l2r client loads is 66 m away.
+# Recorded laps lie on ThruxtonOfficial. The map that the l2r client loads has another origin.
 L2R_MAPS = {
     "thruxton": "track/thruxton/ThruxtonOfficial.json",
     "anglesey": "track/anglesey/AngleseyFromGoogle.json",
@@ -28,7 +28,7 @@ def load_track(track: str) -> Circuit:
     """`track` is `thruxton`, `anglesey`, `generated:SEED` or the path of a circuit file."""
     name = canonical_track(track)
     if name in L2R_MAPS:
-        return read_circuit(_l2r_folder(name) / L2R_MAPS[name])
+        return read_circuit(l2r_folder(name) / L2R_MAPS[name])
     if seed := re.fullmatch("generated:([0-9]{1,18})", name):
         return generate_circuit(int(seed[1]))
     if not os.path.isfile(name):
@@ -39,7 +39,7 @@ def load_track(track: str) -> Circuit:
     return read_circuit(Path(name))
 
 
-def _l2r_folder(name: str) -> Path:
+def l2r_folder(name: str) -> Path:
     # Found, not imported: the maps need none of the client's dependencies.
     spec = find_spec("l2r")
     if spec is None or spec.origin is None:

@@ -15,6 +15,7 @@ def write_episode(path: Path, episode: Episode) -> None:
         "actions": episode.actions,
         "rewards": episode.rewards,
         **({} if episode.images is None else {"images": episode.images}),
+        **({} if episode.timing_s is None else {"timing_s": episode.timing_s}),
     }
     write_arrays(path, header, arrays, compress=True)
 
@@ -30,4 +31,5 @@ def read_episode(path: Path) -> Episode:
             arrays["rewards"],
             arrays.get("images"),
             header["step_s"],
+            arrays.get("timing_s"),
         )

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from l2r_planner.core.errors import ConfigError, RunError
 
-FORMAT = 2
+FORMAT = 3
 PARTIAL_SUFFIX = ".partial"
 Arrays = Mapping[str, NDArray[Any]]
 

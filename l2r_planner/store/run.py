@@ -63,6 +63,11 @@ class Run:
         with reading_json(path / _SETTINGS) as document:
             saved = validated(Config, document["config"])
         config = adjusted(saved, settings or {})
+        if config.sim.is_outside != saved.sim.is_outside:
+            raise ConfigError(
+                f"{path} was learned in {saved.sim.name}, and {config.sim.name} has another car "
+                f"and camera; train a new run with --sim {config.sim.name}"
+            )
         now = flatten(config)
         for name, value in flatten(saved).items():
             if name.startswith(_BUILT_IN) and now[name] != value:

@@ -8,6 +8,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from std_srvs.srv import Trigger
 
+from l2r_planner.core.config import L2R
 from l2r_planner.core.errors import GraphError
 from l2r_planner.core.plan import Plan, Score
 from l2r_planner.core.progress import Progress, silent
@@ -39,6 +40,7 @@ class CoachNode(GraphNode):
         self._plans = self.create_publisher(DiagnosticArray, names.PLAN, qos.LATCHED)
         self._start = self.create_client(Trigger, names.START_EPISODE)
         self._update = self.create_client(Trigger, names.UPDATE_MEMORY)
+        self._settle = self.create_client(Trigger, names.SETTLE_MEMORY)
         self.create_subscription(DiagnosticArray, names.DIAGNOSTICS, self._on_report, qos.RECORD)
         self.listen(DiagnosticArray, names.EPISODE, self._on_step, qos.RECORD)
         self._spinner = SingleThreadedExecutor(context=self.context)
@@ -58,9 +60,9 @@ class CoachNode(GraphNode):
             self._wait_for("recorded", ticket, "trainer")
         return self._step.score
 
-    def update(self) -> Tally:
+    def update(self, last: bool = False) -> Tally:
         self._wait_for_graph()
-        tally = Tally.model_validate_json(self._call(self._update))
+        tally = Tally.model_validate_json(self._call(self._settle if last else self._update))
         self._wait_for("generation", tally.generation, *_THINKERS)
         return tally
 
@@ -99,13 +101,14 @@ class CoachNode(GraphNode):
         )
 
     def _wait_for_step(self) -> None:
-        last = self._step
-        self.wait(lambda: self._step is not last, "the next step")
+        """The bridge sets its own limits on waiting for Arrival."""
+        last, limited = self._step, self.run.config.sim.name != L2R
+        self.wait(lambda: self._step is not last, "the next step" if limited else None)
 
     def _call(self, client: Any) -> str:
         self.wait(client.service_is_ready, f"the service {client.srv_name}")
         answer = client.call_async(Trigger.Request())
-        self.wait(answer.done, None if client is self._update else f"{client.srv_name} to answer")
+        self.wait(answer.done, f"{client.srv_name} to answer" if client is self._start else None)
         if not answer.result().success:
             raise GraphError(f"{client.srv_name}: {answer.result().message}")
         return str(answer.result().message)

@@ -1,51 +1,63 @@
-"""The built-in simulator as a node: in lock-step with the planner, or in real time."""
+"""A simulator as a node: in lock-step with the planner, in real time, or at Arrival's own pace."""
 
+import threading
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 
 from diagnostic_msgs.msg import DiagnosticArray
-from nav_msgs.msg import Odometry as OdometryMsg
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CameraInfo, Image, Joy
+from sensor_msgs.msg import Joy
 from std_srvs.srv import Trigger
 
+from l2r_planner.core.config import L2R
 from l2r_planner.core.errors import PlannerError
-from l2r_planner.core.plan import Phase
+from l2r_planner.core.plan import Outcome
 from l2r_planner.core.types import STEP_S, STOP, Action
 from l2r_planner.ros import messages, names, qos
 from l2r_planner.ros.node import GraphNode
-from l2r_planner.ros.records import PlanRecord, StepRecord, pack, unpack
-from l2r_planner.sim.camera import FOCAL_PX, HEIGHT, WIDTH
-from l2r_planner.sim.simulator import RESPAWN_S, Simulator, simulator_cache
+from l2r_planner.ros.records import PlanRecord, StepRecord, unpack
+from l2r_planner.ros.sim_outputs import SimOutputs
+from l2r_planner.sim.simulator import Simulator
+from l2r_planner.sim.world import RESPAWN_S, World
+from l2r_planner.sim.worlds import open_worlds
 
 _RESEND_S = 1.0
+_ANSWER_S = 0.8 * STEP_S  # After this, Arrival's step goes on with the command before.
 
 
 class SimBridgeNode(GraphNode):
-    _simulator: Simulator
+    _world: World
     _running: PlanRecord
 
     def __init__(self) -> None:
         super().__init__("sim_bridge")
         self.state |= {"ticket": None, "driving": False, "step": 0, "unanswered": 0}
-        self._simulators = simulator_cache()
         self._plan: PlanRecord | None = None
         self._start_ns = self._stamp_ns = 0
         self._sent_s = self._heard_s = 0.0  # Steady times of the last frame and the last command.
         self._action = STOP
         self._latency_ms: float | None = None
         self._pause_ticks = 0
-        self._frames = self.create_publisher(Image, names.CAMERA, qos.STREAM)
-        self._info = self.create_publisher(CameraInfo, names.CAMERA_INFO, qos.STREAM)
-        self._odometry = self.create_publisher(OdometryMsg, names.ODOMETRY, qos.STREAM)
-        self._labelled = self.create_publisher(Image, names.LABELLED_IMAGE, qos.STREAM)
-        self._labels = self.create_publisher(Image, names.LABELLED_MASK, qos.STREAM)
-        self._steps = self.create_publisher(DiagnosticArray, names.EPISODE, qos.RECORD)
+        self._outputs = SimOutputs(self)
+        # Arrival's calls block for seconds, so its episodes run beside the node's callbacks.
+        self._follows = self.run.config.sim.name == L2R
+        self._answered, self._closing = threading.Event(), threading.Event()
+        self._episode: Future[None] | None = None
+        self._held = ExitStack()
+        self._worlds = self._held.enter_context(open_worlds(self.run.config, self._closing))
+        self._worker = self._held.enter_context(ThreadPoolExecutor(1))
         if not self.options.realtime:
             self._ticks = self.create_publisher(Clock, names.CLOCK, qos.STREAM)
-        self._timer = self.every(STEP_S, self._keep_time if self.options.realtime else self._resend)
+        tick = self._keep_time if self.options.realtime else self._resend
+        self._timer = self.every(STEP_S, self._check_worker if self._follows else tick)
         self.listen(Joy, names.DRIVE, self._on_drive, qos.STREAM)
         self.listen(DiagnosticArray, names.PLAN, self._on_plan, qos.LATCHED)
         self.create_service(Trigger, names.START_EPISODE, self._on_start)
+
+    def close(self) -> None:
+        self._closing.set()
+        self._held.close()
 
     def _on_plan(self, message: DiagnosticArray) -> None:
         self._plan = unpack(PlanRecord, message)
@@ -56,16 +68,19 @@ class SimBridgeNode(GraphNode):
             response.message = "an episode is running" if self._plan else "no plan has come yet"
             return response
         try:
-            self._simulator = self._simulators(self._plan.track)
+            self._world = self._worlds(self._plan.track)
         except PlannerError as error:
             response.message = str(error)
             return response
         self._running, self._action = self._plan, STOP
-        self._simulator.reset(self._plan)
-        self._start_ns = self._stamp_ns + round(RESPAWN_S * messages.NS_PER_S)
         self.report(driving=True, step=0)
-        self._timer.reset()
-        self._next_frame()
+        if self._follows:
+            self._episode = self._worker.submit(self._follow)
+        else:
+            self._world.reset(self._plan)
+            self._start_ns = self._stamp_ns + round(RESPAWN_S * messages.NS_PER_S)
+            self._timer.reset()
+            self._next_frame()
         response.success = True
         return response
 
@@ -77,10 +92,12 @@ class SimBridgeNode(GraphNode):
         if age_s == 0 and self._latency_ms is None:
             self._latency_ms = 1000 * (now_s - self._sent_s)
         if not self.options.realtime:
-            if age_s == 0:
-                self._step(action, 0.0)
+            if age_s == 0 and not self._told(self._world.step(action)).done:
+                self._next_frame()
         elif age_s < self.options.timeout_s or action == STOP:
             self._action, self._heard_s = action, now_s
+            if age_s == 0:
+                self._answered.set()
 
     def _resend(self) -> None:
         """Lock-step waits for an answer, so a frame that was lost has to go out again."""
@@ -96,13 +113,35 @@ class SimBridgeNode(GraphNode):
             if not self._pause_ticks:
                 self._next_frame()
             return
-        self.state["unanswered"] += self._latency_ms is None
-        if time.monotonic() - self._heard_s > self.options.timeout_s:
-            self._action = STOP
-        self._step(self._action, min(max(self._heard_s - self._sent_s, 0.0), STEP_S))
+        world, action = self._world, self._command()
+        late_s = min(max(self._heard_s - self._sent_s, 0.0), STEP_S)
+        outcome = world.step(action, late_s) if isinstance(world, Simulator) else world.step(action)
+        if self._told(outcome).done:
+            return
+        if outcome.fault:
+            self._action, self._pause_ticks = STOP, round(RESPAWN_S / STEP_S)
+        else:
+            self._next_frame()
 
-    def _step(self, action: Action, late_s: float) -> None:
-        outcome = self._simulator.step(action, late_s)
+    def _follow(self) -> None:
+        self._world.reset(self._running)
+        self._start_ns = time.time_ns() - round(self._world.time_s * messages.NS_PER_S)
+        while not self._closing.is_set():
+            self._next_frame()
+            self._answered.wait(_ANSWER_S)
+            if self._told(self._world.step(self._command())).done:
+                return
+
+    def _check_worker(self) -> None:
+        """An error from Arrival ends the node."""
+        if self._episode and self._episode.done():
+            self._episode.result()
+
+    def _command(self) -> Action:
+        self.state["unanswered"] += self._latency_ms is None
+        return STOP if time.monotonic() - self._heard_s > self.options.timeout_s else self._action
+
+    def _told(self, outcome: Outcome) -> Outcome:
         record = StepRecord(
             **dict(outcome),
             ticket=self._running.ticket,
@@ -110,34 +149,27 @@ class SimBridgeNode(GraphNode):
             step=self.state["step"],
             end=outcome.ending,
             latency_ms=self._latency_ms,
-            score=self._simulator.referee.score() if outcome.done else None,
+            score=self._world.score() if outcome.done else None,
         )
-        self._steps.publish(pack(record, self._stamp_ns))
         self.state["step"] += 1
-        if outcome.done:
+        if outcome.done:  # First, as the coach may start the next episode as soon as it hears.
             self.report(driving=False)
-        elif outcome.fault and self.options.realtime:
-            self._action, self._pause_ticks = STOP, round(RESPAWN_S / STEP_S)
-        else:
-            self._next_frame()
+        self._outputs.step(record, self._stamp_ns)
+        return outcome
 
     def _next_frame(self) -> None:
-        if self.options.realtime:
+        if self.options.realtime and not self._follows:
             self._stamp_ns = time.time_ns()
         else:
-            self._stamp_ns = self._start_ns + round(self._simulator.time_s * 1000) * 10**6
+            self._stamp_ns = self._start_ns + round(self._world.time_s * 10**4) * 10**5
+        if not self.options.realtime:
             self._ticks.publish(Clock(clock=messages.header_at(self._stamp_ns).stamp))
         self._latency_ms = None
+        self._answered.clear()
         self._send_frame()
 
     def _send_frame(self) -> None:
-        seen = self._simulator.observe()
-        header = messages.header_at(self._stamp_ns, messages.CAMERA_FRAME)
-        self._sent_s = time.monotonic()
-        frame = messages.frame_to_msg(seen.frame, header)
-        self._frames.publish(frame)
-        if self._running.phase is Phase.STRAIGHT:  # The only true masks that leave the simulator.
-            self._labelled.publish(frame)
-            self._labels.publish(messages.mask_to_msg(self._simulator.true_mask(), header))
-        self._odometry.publish(messages.odometry_to_msg(seen.odometry, self._stamp_ns))
-        self._info.publish(messages.camera_info(WIDTH, HEIGHT, FOCAL_PX, header))
+        def sending() -> None:
+            self._sent_s = time.monotonic()
+
+        self._outputs.frame(self._world, self._running.phase, self._stamp_ns, sending)

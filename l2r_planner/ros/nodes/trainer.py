@@ -56,9 +56,9 @@ class TrainerNode(GraphNode):
         )
         self.listen(DiagnosticArray, names.EPISODE, self._on_step, qos.RECORD)
         # In a group of its own, so that other callbacks run while a call is waiting.
-        self.create_service(
-            Trigger, names.UPDATE_MEMORY, self._on_update, callback_group=ReentrantCallbackGroup()
-        )
+        group = ReentrantCallbackGroup()
+        self.create_service(Trigger, names.UPDATE_MEMORY, self._on_update, callback_group=group)
+        self.create_service(Trigger, names.SETTLE_MEMORY, self._on_settle, callback_group=group)
         self.every(_LATE_PARTS_S / 4, self._watch)
 
         self._held = ExitStack()
@@ -82,6 +82,8 @@ class TrainerNode(GraphNode):
     def _on_step(self, message: DiagnosticArray) -> None:
         self._steps.add_step(messages.stamp_of(message), unpack(StepRecord, message))
         self._heard_s = time.monotonic()
+        if self._steps.open_ticket == self.state["recorded"] is not None:
+            self.report(recorded=None)  # A simulator that was given up has come back.
         self._announce()
 
     def _watch(self) -> None:
@@ -106,6 +108,12 @@ class TrainerNode(GraphNode):
             self.report(recorded=self._steps.closed_ticket, lost_steps=self._steps.lost)
 
     async def _on_update(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        return await self._update(response, last=False)
+
+    async def _on_settle(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        return await self._update(response, last=True)
+
+    async def _update(self, response: Trigger.Response, last: bool) -> Trigger.Response:
         if self._steps.open_ticket is not None:
             response.message = "refused: an episode is running; call again when it has ended"
             return response
@@ -115,7 +123,7 @@ class TrainerNode(GraphNode):
         self._unsaved += self._steps.episodes
         self._steps.episodes.clear()
         self._updated = Future(executor=self.executor)
-        work = self._worker.submit(self._learner.update, self._unsaved)
+        work = self._worker.submit(self._learner.update, self._unsaved, last)
         work.add_done_callback(lambda _: self._wake.trigger())
         await self._updated
         self._updated, self.state["job"] = None, None

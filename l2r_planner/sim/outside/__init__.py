@@ -1,0 +1,1 @@
+"""Simulators that we did not write, through Gymnasium."""
