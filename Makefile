@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup test demo starter
+.PHONY: setup test demo starter metadrive
 
 setup: $(READY)
 
@@ -15,12 +15,17 @@ $(READY): requirements.txt setup.py
 	$(BIN)/pip install --quiet --no-deps --editable .
 	touch $@
 
+# It needs Python 3.11 and a display; docs/outside.md has the system's packages.
+metadrive: setup
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[metadrive]'
+	$(BIN)/pip install --quiet --no-deps metadrive-simulator==0.3.0.1
+
 test: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 demo: setup
 	$(BIN)/l2r-planner drive starter --track anglesey --episodes 2 --laps 2 --video runs/demo.mp4

@@ -4,10 +4,11 @@ from setuptools import find_packages, setup
 
 NAME = "l2r_planner"
 MESSAGES = ["sensor", "geometry", "nav", "diagnostic", "visualization"]
+OLD_GYM = "gym>=0.22,<0.26"
 
 setup(
     name=NAME,
-    version="0.2.0",
+    version="0.3.0",
     description="Learns to race from one camera with an episodic memory, on ROS 2",
     license="Apache-2.0",
     python_requires=">=3.11",
@@ -36,6 +37,14 @@ setup(
     ],
     extras_require={
         "ros": ["ros-rclpy[fastrtps]", "ros-std-srvs", *(f"ros-{kind}-msgs" for kind in MESSAGES)],
+        # l2r and metadrive-simulator are installed apart, with --no-deps: their pins are too old.
+        "l2r": [OLD_GYM, "matplotlib>=3.8", "pyzmq>=26", "websocket-client>=1.8", "websockets>=14"],
+        "carracing": ["gymnasium[box2d]"],
+        "metadrive": [
+            OLD_GYM,
+            *("panda3d==1.10.13", "panda3d-gltf==0.13", "panda3d-simplepbr==0.10"),
+            *("lxml", "matplotlib", "pandas", "psutil", "pygame-ce", "seaborn", "tqdm"),
+        ],
         "bench": ["matplotlib>=3.8", "sb3-contrib>=2.7", "stable-baselines3>=2.7"],
     },
     entry_points={

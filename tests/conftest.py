@@ -6,6 +6,9 @@ from support import TINY, TINY_RACING, cli
 
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["OMP_NUM_THREADS"] = os.environ["LP_NUM_THREADS"] = (
+    "1"  # Two test processes run at once.
+)
 os.environ.pop("ROS_DOMAIN_ID", None)  # So that the tests claim a domain of their own.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -53,6 +54,17 @@ def test_a_run_of_format_1_opens_whole_and_learns_on(tmp_path):
     before, last = run.trained().number, episodes[-1]
     tally = Learner(run).update([last])
     assert (tally.generation, tally.steps) == (before + 1, 200 + len(last))
+
+
+def test_a_racing_run_of_format_2_opens_whole_and_learns_on(tmp_path):
+    run = Run.open(shutil.copytree(ROOT / "tests/data/format-2", tmp_path / "old"))
+    episodes = list(run.episodes())
+    assert sum(map(len, episodes)) == 900
+    assert (run.config.sim.name, run.config.training.varied_share) == ("builtin", 0)
+    assert len(Agent(run.trained(), run.config).memory.views) > 0
+    before, last = run.trained().number, episodes[-1]
+    tally = Learner(run).update([replace(last, phase=Phase.RACE)])
+    assert (tally.generation, tally.steps) == (before + 1, 900 + len(last))
 
 
 def test_a_write_that_fails_leaves_the_old_file(tmp_path):

@@ -84,10 +84,12 @@ def evaluate(
 def _baseline_config(agent: str, settings: dict[str, Any], films: bool) -> "Config":
     from l2r_planner.core.config import Config
     from l2r_planner.core.settings import override
+    from l2r_planner.sim.worlds import sim_defaults
 
     if films or not all(name.startswith(("sim.", "l2r.")) for name in settings):
         raise ConfigError(f"the baseline {agent} has no settings, and no mask to film")
     config = override(Config(), settings)
+    config = override(config, sim_defaults(config.sim, racing=False))
     if config.sim.is_outside and agent != "random":
         raise ConfigError(
             f"the baseline {agent} knows only our car; it cannot drive {config.sim.name}"

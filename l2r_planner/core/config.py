@@ -193,7 +193,7 @@ class Config(Section):
 PRESETS = {
     "racing": Config(
         view=ViewConfig(rows="horizon"),
-        unet=UNetConfig(images=1500, epochs=14, learning_rate=8e-3),
+        unet=UNetConfig(images=1500, epochs=20, learning_rate=8e-3),
         vae=VaeConfig(
             latent_size=16,
             width=32,
@@ -211,7 +211,7 @@ PRESETS = {
             unsafe_episodes=40,
             episode_steps=400,
             start_yaw_rad=0.8,
-            varied_share=0.5,
+            varied_share=0.4,
         ),
     ),
     "paper": Config(),

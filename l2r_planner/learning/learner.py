@@ -14,7 +14,7 @@ from l2r_planner.learning.racing_method import RacingMethod
 from l2r_planner.learning.schedule import Tally, learning_is_due, next_plan
 from l2r_planner.perception.export import to_onnx
 from l2r_planner.perception.unet import train_unet
-from l2r_planner.perception.view import view_target
+from l2r_planner.perception.view import row_weights, view_target
 from l2r_planner.store.generation import Networks
 from l2r_planner.store.run import Run
 
@@ -85,7 +85,12 @@ class Learner:
         images, masks = (np.concatenate(part) for part in zip(*self._labelled, strict=True))
         chosen, config = rng.permutation(len(images))[: self._config.unet.images], self._config.unet
         unet, losses = train_unet(
-            images[chosen], masks[chosen], config, self._method.augment, self._progress
+            images[chosen],
+            masks[chosen],
+            row_weights(self._config.view),
+            config,
+            self._method.augment,
+            self._progress,
         )
         model = to_onnx(unet, (3, *masks.shape[1:]))
         return Networks(model, b"", {}, np.array(losses), np.empty((0, 2)))

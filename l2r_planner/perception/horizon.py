@@ -17,6 +17,8 @@ ROWS_PX: Floats = np.append(np.arange(-8.0, 12), np.geomspace(13, 106, 12).round
 """How far each row of a mask lies below the horizon. Those above it allow for pitch."""
 ROWS = len(ROWS_PX)
 INPUT_COLUMNS = 128
+ROW_WEIGHTS: Floats = np.where((ROWS_PX > -4) & (ROWS_PX < 9), 4, 1).astype(np.float32)
+"""In the U-Net's loss. The far road has few pixels, and sets the speed."""
 
 # Far road is narrow and near the middle, so the U-Net's columns are finest there.
 _STRETCH = 2.0

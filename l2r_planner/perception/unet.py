@@ -49,11 +49,16 @@ class UNet(nn.Module):
 
 
 def train_unet(
-    images: Pixels, shares: Floats, config: UNetConfig, augment: Augmentation, progress: Progress
+    images: Pixels,
+    shares: Floats,
+    row_weights: Floats,
+    config: UNetConfig,
+    augment: Augmentation,
+    progress: Progress,
 ) -> tuple[UNet, list[float]]:
     """A new network and its loss in each epoch. Randomness comes from torch's generator."""
     inputs = torch.from_numpy(images).permute(0, 3, 1, 2) / 255
-    targets = torch.from_numpy(shares)[:, None]
+    targets, weights = torch.from_numpy(shares)[:, None], torch.from_numpy(row_weights)[:, None]
     model = UNet(config.width).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     batches = math.ceil(len(inputs) / config.batch)
     optimiser = torch.optim.Adam(model.parameters(), config.learning_rate, fused=True)
@@ -64,7 +69,7 @@ def train_unet(
         for chosen in torch.randperm(len(inputs)).tensor_split(batches):
             batch, wanted = augment(inputs[chosen], targets[chosen])
             logits = model(batch.contiguous(memory_format=torch.channels_last))
-            loss = functional.binary_cross_entropy_with_logits(logits, wanted)
+            loss = functional.binary_cross_entropy_with_logits(logits, wanted, weights)
             optimiser.zero_grad()
             torch.autograd.backward(loss)
             optimiser.step()

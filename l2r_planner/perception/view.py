@@ -38,6 +38,11 @@ def view_target(mask: Mask, view: ViewConfig) -> Floats:
     return view_image(mask * np.uint8(255), view) / np.float32(255)
 
 
+def row_weights(view: ViewConfig) -> Floats:
+    """How much each row of `view_target` counts in training."""
+    return horizon.ROW_WEIGHTS if view.rows == "horizon" else np.ones(view.size_px, np.float32)
+
+
 def mask_from_logits(logits: Floats, view: ViewConfig) -> Mask:
     """The U-Net's output as a mask. Nothing outside a band is road."""
     if view.rows == "horizon":

@@ -24,7 +24,7 @@ _L2R_SETTINGS = {"training.tracks": ["thruxton"], "training.straight_episodes": 
 def sim_defaults(sim: SimConfig, racing: bool) -> dict[str, Any]:
     """What a new run in this simulator changes in its preset."""
     if sim.is_outside:
-        return adapter_named(sim.name).defaults(racing)
+        return adapter_named(sim.name).defaults()
     return _L2R_SETTINGS if sim.name == L2R and racing else {}
 
 

@@ -47,12 +47,41 @@ def test_the_file_and_each_of_its_executables_are_installed(name, wheel):
         assert hasattr(module, executable.title().replace("_", "") + "Node")
 
 
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("name", sorted(FILES.keys() - {"l2r.launch.py"}))
 def test_each_parameter_exists_and_the_nodes_accept_them_all(name, tiny_run):
     given, _ = parameters(name, run=str(tiny_run), track=TRACK)
     assert {each.parameter for each in FILES[name]["ARGUMENTS"].values()} <= given.keys()
     assert given.pop("use_sim_time") is True
     assert resolve(given)[0].job == name.partition(".")[0]
+
+
+def test_one_file_trains_practises_and_evaluates_in_arrival(tmp_path):
+    def launched(**given):
+        passed, learns = parameters("l2r.launch.py", track="anglesey", steps="900", **given)
+        assert passed.pop("use_sim_time") is False
+        options, run = resolve(passed)
+        assert (run.config.sim.name, options.realtime) == ("l2r", True)
+        return options, run, learns
+
+    options, run, learns = launched(job="train", run=str(tmp_path / "new"), host="127.0.0.2")
+    assert (run.config.training.tracks, run.config.training.steps) == (["anglesey"], 900)
+    assert (run.config.l2r.host, learns) == ("127.0.0.2", True)
+    options, run, learns = launched(job="practice", out=str(tmp_path / "copy"))
+    assert (options.job, options.race.steps, run.path, learns) == (
+        "practice",
+        900,
+        tmp_path / "copy",
+        True,
+    )
+    options, run, learns = launched(job="Evaluate")
+    assert (options.job, run.path, run.config.l2r.host, learns) == (
+        "race",
+        STARTER_PATH,
+        "127.0.0.1",
+        False,
+    )
+    with pytest.raises(ConfigError, match="`out` is for job:=practice"):
+        launched(out=str(tmp_path / "other"))
 
 
 def test_a_race_drives_the_starter_which_is_in_the_wheel(wheel):

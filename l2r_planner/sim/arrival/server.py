@@ -44,8 +44,15 @@ class Server(asyncio.DatagramProtocol):
 
     def run(self, ready: Callable[[], None]) -> dict[str, int]:
         """Until SIGINT or SIGTERM. Gives what it counted."""
+
+        async def until_signalled() -> None:
+            task = asyncio.create_task(self.serve(ready))
+            for number in (signal.SIGINT, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+            await task
+
         with suppress(asyncio.CancelledError):
-            asyncio.run(self._serve(ready))
+            asyncio.run(until_signalled())
         return dict(self._counts, frames=sum(each.sent for each in self._cameras.values()))
 
     def datagram_received(self, data: bytes, addr: Any) -> None:
@@ -59,11 +66,9 @@ class Server(asyncio.DatagramProtocol):
             self._catch_up()
             self._commands.stage.request(steering, accel_mps2, gear)
 
-    async def _serve(self, ready: Callable[[], None]) -> None:
-        loop, config, task = asyncio.get_running_loop(), self._config, asyncio.current_task()
-        assert task
-        for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, task.cancel)
+    async def serve(self, ready: Callable[[], None]) -> None:
+        """Until it is cancelled."""
+        loop, config = asyncio.get_running_loop(), self._config
         async with AsyncExitStack() as stack:
             try:
                 port = config.control_port

@@ -96,7 +96,7 @@ class ArrivalWorld(CircuitWorld):
         self.odometry = Odometry(self.car.forward_mps, self.car.yaw_rate_rps)
 
     def _note_interruption(self, error: SimulatorError) -> None:
-        self._link.pedals.hold()
+        self._link.pedals.stop()
         in_a_row = self.referee.steps - self._stumbled_at < _STRIDE_STEPS
         self._stumbles, self._stumbled_at = 1 + self._stumbles * in_a_row, self.referee.steps
         self._interruptions += 1

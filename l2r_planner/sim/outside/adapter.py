@@ -88,7 +88,7 @@ class Adapter(ABC):
             "ahead_m": camera.ahead_m,
         }
 
-    def defaults(self, racing: bool) -> dict[str, Any]:
+    def defaults(self) -> dict[str, Any]:
         """What a new run changes in its preset. The training is the same for every adapter."""
         band = {"top": self.camera.axis - 0.01, "bottom": self.camera.bonnet}
         view = self.view() | band | {"sight_m": self.sight_m, "sway": self.sway}
