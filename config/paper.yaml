@@ -49,4 +49,5 @@
       unsafe_episodes: 20
       episode_steps: 1000
       start_yaw_rad: 1.1
+      varied_share: 0.0
       threads: 1

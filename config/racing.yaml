@@ -9,10 +9,12 @@
       fov_deg: 90.0
       height_m: 1.05
       ahead_m: 2.1
+      sight_m: 400.0
+      sway: 1.0
     unet:
       width: 8
       images: 1500
-      epochs: 14
+      epochs: 20
       batch: 16
       learning_rate: 0.008
     vae:
@@ -44,4 +46,5 @@
       unsafe_episodes: 40
       episode_steps: 400
       start_yaw_rad: 0.8
+      varied_share: 0.4
       threads: 1

@@ -16,6 +16,7 @@ ARGUMENTS = {
     "seed": Argument("race.seed", "Draws the starts, the light and the sensor errors"),
     "learn": Argument("race.learn", "true: start the trainer, and add each race to the run"),
     "practice": Argument("race.practice", "true: go a little faster than memory has survived"),
+    "sim": Argument("sim.name", "builtin, l2r, carracing, metadrive or an adapter"),
     "realtime": Argument("realtime", "true: the simulator does not wait for commands"),
 }
 

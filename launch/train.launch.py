@@ -13,6 +13,7 @@ ARGUMENTS = {
     "track": Argument("training.tracks", "thruxton, anglesey, generated:SEED or a circuit file"),
     "steps": Argument("training.steps", "Simulator steps in all phases"),
     "seed": Argument("training.seed", "The same seed gives the same run"),
+    "sim": Argument("sim.name", "builtin, l2r, carracing, metadrive or an adapter"),
     "realtime": Argument("realtime", "true: the simulator does not wait for commands"),
 }
 

@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 
 from l2r_planner.core.config import PRESETS
 from l2r_planner.core.episode import Recorder
-from l2r_planner.core.plan import Merit, Phase, Plan
+from l2r_planner.core.plan import Merit, Outcome, Phase, Plan
 from l2r_planner.core.road import NODE_M, Road, walk
 from l2r_planner.core.types import STEP_S, Action, Odometry
 from l2r_planner.learning.hindsight import look_back
 from l2r_planner.learning.lessons import imagine
 from l2r_planner.learning.mapping import close_lap
+from l2r_planner.learning.survey import dead_reckon
 from l2r_planner.memory.car_model import CarModel, fit_car
 from l2r_planner.perception import horizon, outline
 from l2r_planner.perception.view import frame_mask, view_image, view_mask
@@ -23,6 +24,7 @@ from l2r_planner.planning.prior import Wanderer
 from l2r_planner.sim import car as true_car
 from l2r_planner.sim.simulator import Simulator
 from l2r_planner.sim.tracks import load_track
+from l2r_planner.store.episodes import read_episode, write_episode
 
 CONFIG = PRESETS["racing"]
 VIEW = CONFIG.view
@@ -110,6 +112,26 @@ def test_the_fit_finds_the_car_from_odometry_alone(car):
     assert car.grip_mps2 == pytest.approx(true_car.GRIP_MPS2, rel=0.05)
     assert car.lock_rad == pytest.approx(true_car.MAX_STEER_RAD, rel=0.05)
     assert car.motor_mps2 == pytest.approx(true_car.MAX_ACCEL_MPS2, rel=0.05)
+
+
+def test_uneven_and_late_steps_are_reckoned_at_their_real_times(tmp_path):
+    rng, car, recorder = np.random.default_rng(0), true_car.Car(forward_mps=8), Recorder("race")
+    places, last = [], Action(0, 0)
+    for step in range(200):
+        action = Action(0.3 * np.sin(step / 7), 0.2 * np.sin(step / 3) + 0.05)
+        span_s, late_s = rng.uniform(0.1, 0.2), rng.uniform(0.01, 0.08)
+        told = {"reward": 0, "fault": None, "done": step == 199, "lap": 0, "segments": 0}
+        outcome = Outcome(action=action, span_s=span_s, late_s=late_s, **told)
+        recorder.add(np.zeros((1, 8), bool), (car.forward_mps, car.yaw_rate_rps), outcome, None)
+        places.append(complex(car.x_m, car.y_m))
+        car.advance(last, late_s)
+        car.advance(last := action, span_s - late_s)
+    write_episode(tmp_path / "episode.npz", recorder.episodes[0])
+    episode = read_episode(tmp_path / "episode.npz")
+    model = fit_car([episode], CarModel(true_car.WHEELBASE_M))
+    assert model.motor_mps2 == pytest.approx(true_car.MAX_ACCEL_MPS2, rel=0.1)
+    reckoned, _ = dead_reckon(episode.odometry, model.sideways_mps(episode), episode.spans_s)
+    assert np.abs(reckoned - places).max() < 1.5
 
 
 def test_hindsight_finds_the_road_that_followed_each_view(wandering, hindsights):

@@ -12,7 +12,7 @@ from l2r_planner.benchmarks.arrival import compare_with_arrival
 from l2r_planner.core.plan import Phase, Plan
 from l2r_planner.core.types import Action
 from l2r_planner.evaluation.masks import iou
-from l2r_planner.sim.camera import Viewpoint
+from l2r_planner.sim.camera import Camera, GroundPainter, Viewpoint
 from l2r_planner.sim.env import ENV_ID
 from l2r_planner.sim.renderer import Renderer
 from l2r_planner.sim.simulator import Simulator
@@ -97,3 +97,30 @@ def test_an_action_is_clipped_and_nan_is_refused():
     assert simulator.step(Action(-7, 3)).action == (-1, 1)
     with pytest.raises(ValueError, match="not finite"):
         simulator.step(Action(float("nan"), 0))
+
+
+@given(
+    st.integers(16, 200),
+    st.floats(20, 150),
+    st.floats(0.5, 25),
+    st.floats(-3, 3),
+    st.floats(0, 1.57),
+)
+def test_any_camera_paints_the_ground_that_its_pixels_see(rows, fov_deg, height_m, yaw, pitch):
+    camera = Camera(96, rows, fov_deg, 1.0, 0.4, height_m, yaw, pitch, bonnet=1)
+    view, square = Viewpoint(3, -2, 0.5, 0, camera), np.array([[1, -1], [1, 1], [-1, 1], [-1, -1]])
+    painted = GroundPainter([[square * 12.0]]).paint(view)
+    row, column = np.indices(painted.shape)
+    x, y, w = np.tensordot(view.ground_from_pixel(), [column, row, 1 + 0 * row], 1)
+    outside_m = np.maximum(abs(x / w), abs(y / w)) - 12
+    assert (painted == (outside_m < 0))[abs(outside_m) > 0.01].all()
+
+
+def test_a_varied_look_changes_the_picture_and_not_the_road():
+    simulator, frames = Simulator(ring()), []
+    for varied in (False, True):
+        simulator.reset(Plan(phase=Phase.RACE, track="", seed=4, varied=varied))
+        view = Viewpoint(simulator.car.x_m, simulator.car.y_m, simulator.car.yaw_rad)
+        frames.append((simulator._renderer.frame(view), simulator._renderer.mask(view)))
+    assert np.abs(frames[0][0].astype(int) - frames[1][0]).mean() > 10
+    assert (frames[0][1] == frames[1][1]).all()

@@ -119,4 +119,6 @@ class Score(BaseModel):
 
     @property
     def summary(self) -> str:
-        return f"{self.clean_segments} of {self.segments} segments clean, {self.speed_kph:.1f} km/h"
+        clean = f"{self.clean_segments} of {self.segments} segments clean"
+        interrupted = f", interrupted {self.interruptions} times" if self.interruptions else ""
+        return f"{clean}, {self.speed_kph:.1f} km/h{interrupted}"

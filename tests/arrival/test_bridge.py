@@ -175,14 +175,15 @@ def test_a_failed_sensor_stops_the_car_and_is_named(arrival, monkeypatch, troubl
     ports = {name: arrival.settings[f"l2r.{name}_port"] for name in ("camera", "pose")}
     with arrival.world() as world:
         drive(world, 8)
-        picture = world.observe().frame * (trouble == "frozen")
+        shown, picture = [], world.observe().frame * (trouble == "frozen")
         if trouble == "no pose":
             monkeypatch.setattr(Stage, "pose", lambda _: b"x")
         else:
             monkeypatch.setattr(Stage, "picture", lambda *_: picture)
         with pytest.raises(SimulatorError, match=cause.format(**ports)):
-            drive(world, 5)
-        assert world.observe().frame.any()
+            [(world.step(GO), shown.append(world.observe().frame)) for _ in range(5)]
+        assert len(shown) <= 2
+        assert all(frame.any() for frame in shown)
         assert abs(arrival.stage.car.forward_mps) < 0.5
 
 
@@ -252,6 +253,14 @@ def test_training_outlives_a_restart_and_keeps_every_step(arrival, tmp_path):
     assert np.median(episodes[-1].spans_s) == pytest.approx(0.1, abs=0.03)
     assert len(set(episodes[-1].spans_s.tolist())) > 1
     assert all(abs(episode.odometry[0, 0]) < 0.3 for episode in episodes)
+
+
+def test_a_crash_is_kept_though_the_restart_after_it_fails(arrival, monkeypatch):
+    with arrival.world() as world:
+        monkeypatch.delattr(Commands, "set_vehicle_position")
+        assert any(world.step(Action(1.0, 1.0)).fault for _ in range(100))
+        with pytest.raises(SimulatorError, match="refused set_vehicle_position"):
+            world.observe()
 
 
 def test_a_simulator_that_stays_away_costs_no_step(arrival, tmp_path):

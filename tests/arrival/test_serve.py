@@ -74,6 +74,7 @@ def test_malformed_packets_are_dropped_and_counted():
     sensor = {"sensor_name": "CameraFrontRGB", "parameter_name": "Width"}
     requests = {
         "{": "must be JSON",
+        json.dumps({"method": "get_level", "params": {"self": 1}}): "self",
         "[1]": "must be an object",
         json.dumps({"method": "_camera"}): "no method",
         json.dumps({"method": "open_level"}): "level_name: Missing",

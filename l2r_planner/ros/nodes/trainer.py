@@ -69,6 +69,8 @@ class TrainerNode(GraphNode):
     def close(self) -> None:
         self._closing = True
         self._worker.shutdown()
+        if self.options.realtime:  # In lock-step, a part of an episode is simply driven again.
+            self._steps.close()
         with self._held:
             self._learner.store(self._unsaved + self._steps.episodes)
 

@@ -21,7 +21,7 @@ class _Line:
             # A socket of our own, so that no proxy in the environment is asked.
             address = socket.gethostbyname(config.host), config.control_port
             plain = socket.create_connection(address, config.timeout_s)
-            self.own_address = str(plain.getsockname()[0])
+            self.address, self.own_address = address[0], str(plain.getsockname()[0])
             self._socket = websocket.create_connection(
                 f"ws://{config.host}:{config.control_port}", config.timeout_s, socket=plain
             )

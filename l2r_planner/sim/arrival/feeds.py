@@ -8,7 +8,6 @@ import socket
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -23,7 +22,8 @@ from l2r_planner.sim.camera import Camera
 
 _POLL_S = 0.1
 _BLANK_RANGE = 4
-_MOVING_MPS, _MOVED_M = 0.5, 0.2
+_MOVING_MPS = 0.5
+_FROZEN_M, _MASK_FROZEN_M = 0.2, 50.0  # Along a straight, a mask hardly changes.
 _M_PER_DEG = 111_000
 
 
@@ -141,12 +141,13 @@ class PoseFeed(Feed):
 
 
 class CameraFeed(Feed):
-    """A picture is frozen if it stays the same while `pose` moves; a mask may, and has none."""
+    """A picture is frozen if it stays the same while the pose moves."""
 
-    def __init__(self, settings: Any, camera: Camera, pose: Callable[[], Any]) -> None:
+    def __init__(self, settings: Any, camera: Camera, poses: Feed) -> None:
         """`settings` is an `l2r.core.CameraConfig`."""
         super().__init__(f"Arrival's {settings.name} ({settings.sim_addr})")
-        self._shape, self._pose = (camera.rows, camera.columns, 3), pose
+        self._shape, self._poses = (camera.rows, camera.columns, 3), poses
+        self._frozen_m = _MASK_FROZEN_M if settings.Format.startswith("Segm") else _FROZEN_M
         self._glimpse: Any = None
         self._taken_at = np.zeros(2)
         self._socket = zmq.Context.instance().socket(zmq.SUB)
@@ -169,7 +170,7 @@ class CameraFeed(Feed):
         return self._receiver.img
 
     def _unusable(self, value: Any) -> str | None:
-        glimpse, pose = value[::5, ::5].copy(), self._pose()
+        glimpse, pose = value[::5, ::5].copy(), self._poses.newest.value
         if np.ptp(glimpse[..., 1]) < _BLANK_RANGE:
             return "blank frames"
         if pose is None:
@@ -177,4 +178,4 @@ class CameraFeed(Feed):
         place_m = pose[wire.LONGITUDE : wire.HEIGHT] * _M_PER_DEG
         if not np.array_equal(glimpse, self._glimpse):
             self._glimpse, self._taken_at = glimpse, place_m
-        return "a frozen frame" if math.dist(place_m, self._taken_at) > _MOVED_M else None
+        return "a frozen frame" if math.dist(place_m, self._taken_at) > self._frozen_m else None

@@ -37,7 +37,7 @@ class Link:
     """Every method may raise a `SimulatorError`, after which `reconnect` starts afresh."""
 
     def __init__(self, config: L2rConfig, fov_deg: float, cancelled: Event) -> None:
-        self._config, self.camera = config, Camera(fov_deg=fov_deg)
+        self._named, self.camera = config, Camera(fov_deg=fov_deg)
         self._held, self.cancelled = ExitStack(), cancelled
         self.has_driven = False
         """Whether the simulator has ever worked, and so is worth waiting for."""
@@ -56,11 +56,12 @@ class Link:
         self._level: str | None = None
         self._masks: CameraFeed | None = None
         with ExitStack() as held:
-            self._controller = connect(self._config)
+            self._controller = connect(self._named)
             held.callback(self._controller.conn.close)
+            self._config = self._named.model_copy(update={"host": self._controller.conn.address})
             self._address = self._controller.conn.own_address
             self._poses = held.enter_context(closing(PoseFeed(self._config, self._address)))
-            self._frames = CameraFeed(self._settings(_RGB), self.camera, self._newest_pose)
+            self._frames = CameraFeed(self._settings(_RGB), self.camera, self._poses)
             held.enter_context(closing(self._frames))
             held.callback(self._close_masks)
             self.pedals = held.enter_context(closing(Pedals(self._config, self._poses)))
@@ -78,7 +79,7 @@ class Link:
             self._load(level)
         if masks and not self._masks:
             self._switch_on(_MASK)
-            self._masks = CameraFeed(self._settings(_MASK), self.camera, lambda: None)
+            self._masks = CameraFeed(self._settings(_MASK), self.camera, self._poses)
         controller.reset_level()
         self.pedals.apply(Action(0.0, 0.0))
         controller.set_mode_ai()
@@ -109,9 +110,9 @@ class Link:
             pose = self._poses.after(time_s - STEP_S / 2, until_s).value
             if time.monotonic() - time_s < STEP_S:  # Or the frame went stale in the wait for those.
                 return View(time_s, np.ascontiguousarray(frame), pose, mask)
-
-    def _newest_pose(self) -> Any:
-        return self._poses.newest.value
+            if time.monotonic() > until_s:
+                names = ", ".join(f.name for f in (self._frames, self._masks, self._poses) if f)
+                raise SimulatorError(f"{names} never sent within {STEP_S} s of each other")
 
     def _load(self, level: str) -> None:
         self._controller.set_level(LEVELS[level])
@@ -158,8 +159,7 @@ class Link:
                 )
 
     def _drop_height_m(self, place: complex) -> float:
-        """Above the client's own spawn points nearby: its one height a level is underground in
-        places, and 12 m up in others."""
+        """Above the client's spawn points nearby. Its one height for a level may be underground."""
         assert self._level
         _, *known = client().track.level_2_trackmap(LEVELS[self._level])
         x, y, z, _ = np.concatenate(known).T

@@ -40,13 +40,14 @@ class ArrivalWorld(CircuitWorld):
 
     def reset(self, plan: Plan) -> None:
         self.plan, self._began_s = plan, time.monotonic()
+        self._failure: SimulatorError | None = None
         self._interruptions = self._stumbles = self._stumbled_at = 0
         rng = stream("episode", plan.seed, plan.number)
         self.referee = Referee(self.circuit, rng.uniform(0, self.circuit.length_m), plan.laps)
         self._spawn(self._start(rng))
 
     def step(self, action: Action) -> Outcome:
-        last = self._view
+        last = self._current_view()
         try:
             action = self._link.pedals.apply(checked(action))
         except ValueError:
@@ -64,11 +65,14 @@ class ArrivalWorld(CircuitWorld):
         if outcome.done:
             self._link.pedals.hold()
         elif outcome.ending:
-            self._spawn(self._at_rest())
+            try:
+                self._spawn(self._at_rest())
+            except SimulatorError as error:
+                self._failure = error  # The next call raises it: this step may hold a crash.
         return outcome
 
     def observe(self) -> Observation:
-        return Observation(self.time_s, self._view.frame, self.odometry)
+        return Observation(self.time_s, self._current_view().frame, self.odometry)
 
     def true_mask(self) -> Mask:
         if self._view.mask_colours is None:
@@ -77,6 +81,11 @@ class ArrivalWorld(CircuitWorld):
 
     def score(self) -> Score:
         return super().score().model_copy(update={"interruptions": self._interruptions})
+
+    def _current_view(self) -> View:
+        if self._failure:
+            raise self._failure
+        return self._view
 
     def _look(self) -> None:
         last_s = self._view.time_s
