@@ -17,7 +17,7 @@ $(READY): requirements.txt setup.py
 
 # It needs Python 3.11 and a display; docs/outside.md has the system's packages.
 metadrive: setup
-	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[metadrive]'
+	$(BIN)/pip install --quiet -r requirements-metadrive.txt
 	$(BIN)/pip install --quiet --no-deps metadrive-simulator==0.3.0.1
 
 test: setup
