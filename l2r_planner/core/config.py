@@ -1,16 +1,22 @@
 """Every setting, with its range. A setting that a run does not name has the paper's value."""
 
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 MAX_STEPS = 1_000_000
 MAX_TRUE_MASKS = 2000  # The reference conditions allow no more.
 BUILT_IN, L2R = "builtin", "l2r"
+ADAPTERS = {
+    "carracing": "l2r_planner.sim.outside.carracing:CarRacing",
+    "metadrive": "l2r_planner.sim.outside.metadrive:MetaDrive",
+    "metadrive-junctions": "l2r_planner.sim.outside.metadrive:MetaDriveJunctions",
+    "metadrive-guided": "l2r_planner.sim.outside.metadrive:MetaDriveGuided",
+}
 _HOST = "^[A-Za-z0-9.-]{1,253}$"
 
 ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-_SIM_CASE = AfterValidator(lambda name: name if ":" in name else name.lower())
 _ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
@@ -139,9 +145,22 @@ class TrainingConfig(Section):
 
 
 class SimConfig(Section):
-    name: Annotated[str, _SIM_CASE] = Field(
+    name: str = Field(
         BUILT_IN, description="builtin, l2r, carracing, metadrive, or an adapter's MODULE:CLASS"
     )
+
+    @field_validator("name")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        known = [BUILT_IN, L2R, *ADAPTERS]
+        if name.lower() in known:
+            return name.lower()
+        if re.fullmatch(r"\w[\w.]*:\w+", name):
+            return name
+        raise ValueError(
+            f"there is no simulator {name!r}; choose from {', '.join(known)}, "
+            "or give an adapter as MODULE:CLASS"
+        )
 
     @property
     def is_outside(self) -> bool:

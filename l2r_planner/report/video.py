@@ -46,7 +46,7 @@ class Video:
 
     def add(self, frame: Pixels, thought: Thought) -> None:
         camera = cv2.cvtColor(cv2.resize(frame, (_CAMERA_WIDTH, _SIDE)), cv2.COLOR_RGB2BGR)
-        laid = frame_mask(thought.mask, self._view, _SIDE, _CAMERA_WIDTH)
+        laid = frame_mask(thought.mask, self._view, *frame.shape[:2])
         mask = cv2.resize(laid[..., None] * _ROAD, (_SIDE, _SIDE))
         self._trail.append(self._chart.place(thought.latent))
         latent, trail = self._map.copy(), self._place(np.array(self._trail))

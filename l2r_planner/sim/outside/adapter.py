@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from l2r_planner.core.config import BUILT_IN, L2R
+from l2r_planner.core.config import ADAPTERS
 from l2r_planner.core.errors import CircuitError, ConfigError
 from l2r_planner.core.types import STEP_S, Action, Mask, Pixels
 from l2r_planner.sim.camera import FRONT, SIGHT_M, Camera
@@ -17,12 +17,6 @@ if TYPE_CHECKING:
     import gymnasium as gym
 
 MAX_SEED = 99_999
-_SHIPPED = {
-    "carracing": "l2r_planner.sim.outside.carracing:CarRacing",
-    "metadrive": "l2r_planner.sim.outside.metadrive:MetaDrive",
-    "metadrive-junctions": "l2r_planner.sim.outside.metadrive:MetaDriveJunctions",
-    "metadrive-guided": "l2r_planner.sim.outside.metadrive:MetaDriveGuided",
-}
 
 
 class Adapter(ABC):
@@ -103,14 +97,9 @@ class Adapter(ABC):
 
 def adapter_named(name: str) -> Adapter:
     """One that ships, or `MODULE:CLASS`."""
-    found = re.fullmatch(r"(\w[\w.]*):(\w+)", _SHIPPED.get(name, name))
-    if not found:
-        raise ConfigError(
-            f"there is no simulator {name!r}; choose from "
-            f"{', '.join([BUILT_IN, L2R, *_SHIPPED])}, or give an adapter as MODULE:CLASS"
-        )
+    module, _, member = ADAPTERS.get(name, name).partition(":")
     try:
-        kind = getattr(import_module(found[1]), found[2])
+        kind = getattr(import_module(module), member)
     except (ImportError, AttributeError) as error:
         raise ConfigError(f"cannot load the adapter {name}: {error}; check PYTHONPATH") from error
     if not (isinstance(kind, type) and issubclass(kind, Adapter)):
