@@ -114,6 +114,11 @@ def test_the_fit_finds_the_car_from_odometry_alone(car):
     assert car.motor_mps2 == pytest.approx(true_car.MAX_ACCEL_MPS2, rel=0.05)
 
 
+def test_a_car_whose_rear_lets_go_first_is_planned_for_by_its_rear():
+    assert CarModel(3, grip_mps2=10, rear_grip=0.8).usable_grip_mps2 == 8
+    assert CarModel(3, grip_mps2=10, rear_grip=1.2).usable_grip_mps2 == 10
+
+
 def test_uneven_and_late_steps_are_reckoned_at_their_real_times(tmp_path):
     rng, car, recorder = np.random.default_rng(0), true_car.Car(forward_mps=8), Recorder("race")
     places, last = [], Action(0, 0)

@@ -91,7 +91,7 @@ def _line_bends(road: Road, margin_m: float) -> Floats:
 def _limit_mps(bends: Floats, end_mps: float, car: CarModel) -> Floats:
     ones = np.ones(len(bends))
     caps = np.append(ones[1:] * TOP_MPS, max(end_mps, 1.0))
-    return braking_speeds(bends, ones * NODE_M, ones * car.grip_mps2, caps, car.drag_per_m)
+    return braking_speeds(bends, ones * NODE_M, ones * car.usable_grip_mps2, caps, car.drag_per_m)
 
 
 def _times_s(limits_mps: Floats, speed_mps: float, car: CarModel) -> Floats:

@@ -43,6 +43,11 @@ class CarModel(NamedTuple):
     brake_mps2: float = 10.0
     drag_per_m: float = 0.001
 
+    @property
+    def usable_grip_mps2(self) -> float:
+        """That of the axle which lets go first."""
+        return self.grip_mps2 * min(self.rear_grip, 1.0)
+
     def push_mps2(self, accel: Any, speed_mps: Any, grip: Any = 1.0) -> Any:
         """What the pedal gives. `grip` is the share that the road offers today."""
         most = np.minimum(self.power_w_per_kg / np.maximum(speed_mps, 1), grip * self.grip_mps2)

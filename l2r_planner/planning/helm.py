@@ -92,7 +92,7 @@ class Helm:
 
     @property
     def _grip_mps2(self) -> float:
-        return self._chassis.grip * self._car.grip_mps2
+        return self._chassis.grip * self._car.usable_grip_mps2
 
     def _braking_mps2(self, turning_mps2: float, least: float) -> float:
         spare = math.sqrt(max((_USABLE * self._grip_mps2) ** 2 - turning_mps2**2, 0))

@@ -14,8 +14,9 @@ from l2r_planner.core.types import Action, Floats, Mask, Pixels
 from l2r_planner.sim.camera import Camera, GroundPainter, Viewpoint
 from l2r_planner.sim.outside.adapter import Adapter
 
-_STEER = 0.5  # Of its 40 degrees.
-_BRAKE = 0.6  # More dips the nose until the horizon leaves the rows that are read.
+_LOCK_RAD, _STEER = math.radians(40), 0.5
+_CORNERING_MPS2 = 7.5  # Its tyres give no warning before the rear lets go, at 0.9 g.
+_BRAKE_FORCE = 65.0  # About as much again. Each map draws a full brake of 80 to 180.
 _GUIDE_SHARE, _GUIDE_RGB = 0.1, (40, 110, 240)
 _FORKS = ("StdInterSection", "StdTInterSection", "Roundabout")
 
@@ -39,8 +40,11 @@ class MetaDrive(Adapter):
         return MetaDriveEnv(self.camera, self.left_out)
 
     def controls(self, env: Any, action: Action) -> Floats:
-        pedal = action.accel * (_BRAKE if action.accel < 0 else 1)
-        return np.array([_STEER * action.steer, pedal], np.float32)
+        speed = max(self.speed_mps(env, None), 1.0)
+        most = _CORNERING_MPS2 * self.wheelbase_m / speed**2 / _LOCK_RAD
+        brake = _BRAKE_FORCE / env.car.config["max_brake_force"]
+        pedal = action.accel * (brake if action.accel < 0 else 1)
+        return np.array([max(-most, min(most, _STEER * action.steer)), pedal], np.float32)
 
     def speed_mps(self, env: Any, observation: Any) -> float:
         return float(np.dot(env.car.velocity, env.car.heading))
