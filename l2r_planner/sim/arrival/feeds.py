@@ -34,13 +34,13 @@ class Sample(NamedTuple):
 
 
 class Feed(ABC):
-    """`newest` is the last good sample, and `dropped` counts the others."""
+    """`newest` is the last good sample."""
 
     _receiver: Any
     _socket: Any
 
     def __init__(self, name: str) -> None:
-        self.name, self.dropped, self.period_s = name, 0, 0.0
+        self.name, self.period_s = name, 0.0
         self.newest = Sample(-math.inf, None)
         self._problem = Sample(-math.inf, "")
         self._handed_s: float | None = None
@@ -84,7 +84,6 @@ class Feed(ABC):
             self._news.notify_all()
 
     def _drop(self, problem: str) -> None:
-        self.dropped += 1
         self._problem = Sample(time.monotonic(), f"only {problem}")
 
     @abstractmethod

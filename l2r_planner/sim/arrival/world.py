@@ -97,11 +97,10 @@ class ArrivalWorld(CircuitWorld):
         moved_m = abs(_place(car) - _place(self.car))
         if moved_m > _JUMP_M + self.car.speed_mps * (view.time_s - last_s):
             raise SimulatorError(f"the car's pose jumped by {moved_m:.0f} m")
-        self._take(view)
+        self._take(view, car)
 
-    def _take(self, view: View) -> None:
-        self._view, self.time_s = view, view.time_s - self._began_s
-        self.car = wire.car_from_pose(view.pose, self._reference)
+    def _take(self, view: View, car: Car) -> None:
+        self._view, self.car, self.time_s = view, car, view.time_s - self._began_s
         self.odometry = Odometry(self.car.forward_mps, self.car.yaw_rate_rps)
 
     def _note_interruption(self, error: SimulatorError) -> None:
@@ -138,7 +137,8 @@ class ArrivalWorld(CircuitWorld):
             miss, turn_rad = _place(landed) - _place(car), landed.yaw_rad - car.yaw_rad
             if abs(miss) < _LANDING_M and abs(math.remainder(turn_rad, math.tau)) < _LANDING_RAD:
                 now_s = time.monotonic()
-                self._take(link.view(now_s + STEP_S / 2, now_s + self._config.timeout_s))
+                view = link.view(now_s + STEP_S / 2, now_s + self._config.timeout_s)
+                self._take(view, wire.car_from_pose(view.pose, self._reference))
                 self._due_s, link.has_driven = self._view.time_s, True
                 return
             self._shift -= miss  # The level's origin is not where the client's map has it.
