@@ -5,7 +5,18 @@ import sys
 
 import typer
 
-from l2r_planner.cli import bench, drive, evaluate, practice, serve, train
+from l2r_planner.cli import (
+    bench,
+    drive,
+    evaluate,
+    label,
+    logs,
+    memory,
+    practice,
+    replay,
+    serve,
+    train,
+)
 from l2r_planner.core.errors import PlannerError
 
 app = typer.Typer(
@@ -17,6 +28,10 @@ app = typer.Typer(
 )
 for command in (train.train, practice.practice, evaluate.evaluate, drive.drive, serve.serve):
     app.command()(command)
+app.command("import")(logs.import_)
+for command in (logs.inspect, label.label, replay.replay, memory.rollback):
+    app.command()(command)
+app.add_typer(memory.app, name="episodes")
 app.add_typer(bench.app, name="bench")
 
 

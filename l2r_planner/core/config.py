@@ -90,7 +90,7 @@ class MemoryConfig(Section):
 
 
 class PlannerConfig(Section):
-    kind: Annotated[Literal["paper", "racing"], ANY_CASE] = Field(
+    kind: Annotated[Literal["paper", "racing", "imitation"], ANY_CASE] = Field(
         "paper", description="Which planner drives; the rest of this section is for the paper's"
     )
     cruise_kph: float = Field(48.0, ge=1, le=200, description="The speed that cruise control holds")
@@ -126,12 +126,36 @@ class RacingConfig(Section):
     places: bool = Field(True, description="Use the memory of practised circuits")
 
 
+class ImitationConfig(Section):
+    neighbours: int = Field(
+        200, ge=10, le=2000, description="Demonstrated moments that one decision draws on"
+    )
+    pace: float = Field(1.0, ge=0.1, le=1, description="Share of the demonstrated speed")
+
+
+class ControlsConfig(Section):
+    """How a vehicle's messages in a log become steering, pedal and odometry."""
+
+    lock_rad: float = Field(
+        0.3, ge=0.05, le=1.6, description="The wheels' angle at a steering of 1"
+    )
+    wheelbase_m: float = Field(2.9, ge=0.05, le=10, description="Turns a Twist into that angle")
+    top_mps: float = Field(
+        10.0, gt=0, le=100, description="Without odometry, the commanded speed at a pedal of 1"
+    )
+    steer_axis: int = Field(0, ge=0, le=7, description="The axis of a Joy message that steers")
+    accel_axis: int = Field(1, ge=0, le=7, description="Its axis for the pedal")
+    steer_sign: Literal[1, -1] = Field(1, description="-1 if the logged steering is reversed")
+    speed_sign: Literal[1, -1] = Field(1, description="-1 if the odometry's speed is")
+    yaw_sign: Literal[1, -1] = Field(1, description="-1 if the odometry's yaw rate is")
+
+
 class TrainingConfig(Section):
     tracks: Annotated[list[str], _ONE_OR_MORE] = Field(
         ["thruxton"], min_length=1, max_length=1000, description="Circuits, taken in turn"
     )
     seed: int = Field(0, ge=0, lt=2**63, description="Seed of every random draw")
-    steps: int = Field(40_000, ge=200, le=MAX_STEPS, description="Simulator steps in all phases")
+    steps: int = Field(40_000, ge=0, le=MAX_STEPS, description="Simulator steps in all phases")
     straight_episodes: int = Field(40, ge=1, le=1000, description="Episodes of phase I, at most")
     unsafe_episodes: int = Field(20, ge=0, le=10_000, description="Episodes of phase II, at most")
     episode_steps: int = Field(1000, ge=20, le=100_000, description="Longest training episode")
@@ -200,6 +224,8 @@ class Config(Section):
     memory: MemoryConfig = MemoryConfig()
     planner: PlannerConfig = PlannerConfig()
     racing: RacingConfig = RacingConfig()
+    imitation: ImitationConfig = ImitationConfig()
+    controls: ControlsConfig = ControlsConfig()
     training: TrainingConfig = TrainingConfig()
     sim: SimConfig = SimConfig()
     l2r: L2rConfig = L2rConfig()
@@ -207,6 +233,10 @@ class Config(Section):
     @property
     def is_racing(self) -> bool:
         return self.planner.kind == "racing"
+
+    @property
+    def imitates(self) -> bool:
+        return self.planner.kind == "imitation"
 
 
 PRESETS = {
@@ -234,5 +264,11 @@ PRESETS = {
         ),
     ),
     "paper": Config(),
+    "imitation": Config(
+        unet=UNetConfig(images=480, epochs=25, learning_rate=8e-3),
+        vae=VaeConfig(latent_size=16, images=1280, epochs=60, batch=64, learning_rate=3e-3),
+        planner=PlannerConfig(kind="imitation"),
+        training=TrainingConfig(steps=0),
+    ),
 }
 DEFAULT_PRESET = "racing"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,15 @@ from l2r_planner.core.plan import Ending, Outcome, Phase
 from l2r_planner.core.types import STEP_S, Floats, Mask, Odometry, Pixels
 
 Bits = NDArray[np.uint8]
+
+
+class Source(NamedTuple):
+    """The part of a log that a demonstration was."""
+
+    log: str
+    fingerprint: str
+    start_s: float
+    end_s: float
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,7 @@ class Episode:
     mask_bits: Bits
     """The road masks, eight pixels of a row to a byte."""
     odometry: Floats
+    """NaN in a demonstration that has none."""
     actions: Floats
     rewards: Floats
     images: Pixels | None = None
@@ -28,9 +39,14 @@ class Episode:
     step_s: float = STEP_S
     timing_s: Floats | None = None
     """From a simulator that does not wait: each step's `Outcome.span_s` and `late_s`."""
+    source: Source | None = None
 
     def __len__(self) -> int:
         return len(self.rewards)
+
+    @property
+    def failed(self) -> bool:
+        return self.ending is not Ending.CUT
 
     @property
     def spans_s(self) -> Floats:

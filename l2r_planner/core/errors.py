@@ -21,6 +21,14 @@ class RunError(PlannerError):
     """A run directory is missing, damaged, in use or from a newer version."""
 
 
+class LogError(PlannerError):
+    """A log cannot be read, or lacks what the job needs."""
+
+
+class DatasetError(PlannerError):
+    """A dataset or a label file is missing, unclear, or lacks what the job needs."""
+
+
 class OutputError(PlannerError):
     """A trace, video or result cannot be written."""
 
@@ -38,7 +46,7 @@ class SimulatorError(PlannerError):
 
 
 class MessageError(PlannerError):
-    """A ROS message cannot be used."""
+    """A message or a picture cannot be used."""
 
 
 class MissingDependencyError(PlannerError):

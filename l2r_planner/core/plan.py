@@ -18,6 +18,7 @@ class Phase(StrEnum):
     EXPLORE = "explore"  # Phase III, Algorithm 2.
     RACE = "race"  # Algorithms 3 and 5.
     PRACTICE = "practice"  # A race in which the car may go a little faster than it has survived.
+    DEMO = "demo"  # Another driver's, from a log. It takes the place of phases I and II.
 
     @property
     def races(self) -> bool:
@@ -62,6 +63,7 @@ class Merit(BaseModel):
 
 class Ending(StrEnum):
     CRASH = "crash"  # Any fault that the referee calls.
+    TAKEOVER = "takeover"  # A person took the controls from a planner.
     CUT = "cut"  # The recording ends, but the car could have gone on.
 
 

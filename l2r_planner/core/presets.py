@@ -11,6 +11,7 @@ _SHARED = ("planner.kind", "memory.mirror")
 _DEFINING = ("planner.kind", "view.rows")
 _OWN = {
     "paper": ("planner.", "memory.", "view.top", "view.size_px"),
+    "imitation": ("imitation.", "view.top", "view.size_px"),
     "racing": (
         "racing.",
         "view.horizon",
@@ -23,16 +24,17 @@ _OWN = {
 }
 
 
-def _owner(name: str) -> str | None:
-    owners = (kind for kind, own in _OWN.items() if name.startswith(own) and name not in _SHARED)
-    return next(owners, None)
+def owners(name: str) -> list[str]:
+    """The planners that heed a setting."""
+    found = [kind for kind, own in _OWN.items() if name.startswith(own) and name not in _SHARED]
+    return found or list(PRESETS)
 
 
-def implied_preset(settings: Mapping[str, Any]) -> str:
+def implied_preset(settings: Mapping[str, Any], default: str = DEFAULT_PRESET) -> str:
     """That of the planner which the settings name, or else of the one that they are for."""
     if (kind := str(settings.get("planner.kind")).lower()) in PRESETS:
         return kind
-    return next(filter(None, map(_owner, settings)), DEFAULT_PRESET)
+    return next((each[0] for each in map(owners, settings) if default not in each), default)
 
 
 def adjusted(base: Config, settings: Mapping[str, Any]) -> Config:
@@ -40,8 +42,9 @@ def adjusted(base: Config, settings: Mapping[str, Any]) -> Config:
     config, kind = override(base, settings), base.planner.kind
     given = flatten(config)
     for name, before in flatten(base).items():
-        if given[name] != before and (name in _DEFINING or _owner(name) not in (None, kind)):
-            other = next(each for each in PRESETS if each != kind)
+        if given[name] != before and (name in _DEFINING or kind not in owners(name)):
+            named = [given[name]] if name == "planner.kind" else owners(name)
+            other = next(each for each in named if each != kind)
             raise ConfigError(
                 f"{name} = {given[name]} is for the planner {other}, and this is {kind}; "
                 f"leave it out, or use a run of the preset {other}"

@@ -55,7 +55,7 @@ def describe(model: BaseModel, prefix: str = "") -> Iterator[Setting]:
             continue
         schema = schemas[name]
         bounds = [f"{words} {schema[key]:,}" for key, words in _BOUNDS.items() if key in schema]
-        allowed = " or ".join(schema.get("enum", ())) or ", ".join(bounds)
+        allowed = " or ".join(map(str, schema.get("enum", ()))) or ", ".join(bounds)
         yield Setting(prefix + name, value, schema["description"], allowed)
 
 

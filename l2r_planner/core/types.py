@@ -16,7 +16,10 @@ Pixels = NDArray[np.uint8]
 """RGB; (rows, columns, 3), or a stack of those."""
 
 KPH_PER_MPS = 3.6
+NS_PER_S = 10**9
 STEP_S = 0.1
+MAX_GAP_S = 0.75
+"""Frames further apart than this do not belong to one drive."""
 CUE_DISTANCES_M = (7.0, 10.0, 14.0, 20.0, 28.0, 40.0, 56.0, 80.0)
 """A racing latent ends with cues: how far left the road's middle lies at each, and its reach."""
 CUES = len(CUE_DISTANCES_M) + 1
@@ -35,6 +38,9 @@ STOP = Action(0.0, -1.0)
 class Odometry(NamedTuple):
     speed_mps: float
     yaw_rate_rps: float
+
+
+NO_ODOMETRY = Odometry(np.nan, np.nan)
 
 
 @dataclass(frozen=True)

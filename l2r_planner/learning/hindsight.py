@@ -6,7 +6,6 @@ import numpy as np
 
 from l2r_planner.core.config import Config
 from l2r_planner.core.episode import Episode
-from l2r_planner.core.plan import Ending
 from l2r_planner.core.road import NODE_M, SEEN_NODES, Road
 from l2r_planner.core.types import STEP_S, Floats, Points
 from l2r_planner.learning.survey import Survey, survey
@@ -39,7 +38,7 @@ class Hindsight:
 
 
 def look_back(episode: Episode, outlines: Floats, car: CarModel, config: Config) -> Hindsight:
-    speeds, crashed = episode.odometry[:, 0], episode.ending is Ending.CRASH
+    speeds, crashed = episode.odometry[:, 0], episode.failed
     survived = speeds.copy()
     if crashed:
         survived[-round(SURVIVAL_S / STEP_S) :] = 0

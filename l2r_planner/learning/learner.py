@@ -1,7 +1,6 @@
 """The update between episodes: store them, judge the last update, and learn."""
 
 import numpy as np
-import torch
 
 from l2r_planner.core.episode import Episode
 from l2r_planner.core.errors import RunError
@@ -9,26 +8,36 @@ from l2r_planner.core.plan import Merit
 from l2r_planner.core.progress import Progress, silent
 from l2r_planner.core.seeds import stream
 from l2r_planner.core.types import Floats, Pixels
+from l2r_planner.learning.imitation_method import ImitationMethod
 from l2r_planner.learning.paper_method import PaperMethod
 from l2r_planner.learning.racing_method import RacingMethod
+from l2r_planner.learning.road_finder import new_networks, seeded_torch
 from l2r_planner.learning.schedule import Tally, learning_is_due, next_plan
-from l2r_planner.perception.export import to_onnx
-from l2r_planner.perception.unet import train_unet
-from l2r_planner.perception.view import row_weights, view_target
+from l2r_planner.perception.view import view_target
 from l2r_planner.store.generation import Networks
 from l2r_planner.store.run import Run
 
+_METHODS: dict[str, type[RacingMethod | PaperMethod | ImitationMethod]] = {
+    "racing": RacingMethod,
+    "paper": PaperMethod,
+    "imitation": ImitationMethod,
+}
+
 
 class Learner:
-    """The one writer of a run; its caller holds `run.writing()`."""
+    """The one writer of a run; its caller holds `run.writing()`.
 
-    def __init__(self, run: Run, progress: Progress = silent) -> None:
+    `forgotten` takes the place of the generation's own list, from the next generation on.
+    """
+
+    def __init__(
+        self, run: Run, progress: Progress = silent, forgotten: frozenset[int] | None = None
+    ) -> None:
         self._run, self._config, self._progress = run, run.config, progress
         self.generation = run.current()
-        method: type[RacingMethod | PaperMethod] = (
-            RacingMethod if run.config.is_racing else PaperMethod
-        )
-        self._method = method(run.config, progress)
+        own = self.generation.forgotten if self.generation else frozenset()
+        self._forgotten = own if forgotten is None else forgotten
+        self._method = _METHODS[run.config.planner.kind](run.config, progress)
         self._tally = Tally()
         self._labelled: list[tuple[Pixels, Floats]] = []
         for episode in run.episodes():
@@ -52,8 +61,13 @@ class Learner:
             update={"generation": held.number, "undone": held.undone} if held else {}
         )
 
+    def relearn(self, first: Networks | None = None) -> None:
+        """A new generation now, with no trial. `first` has the U-Net for a run without one."""
+        self._learn(None, first)
+
     def _remember(self, episode: Episode) -> None:
-        self._method.remember(episode)
+        if self._tally.episodes not in self._forgotten:
+            self._method.remember(self._tally.episodes, episode)
         if episode.images is not None and self.generation is None:
             targets = [view_target(mask, self._config.view) for mask in episode.masks()]
             self._labelled.append((episode.images, np.array(targets)))
@@ -69,28 +83,22 @@ class Learner:
         elif merit:
             self.generation = self._run.repeat_generation(current.number, episodes)
 
-    def _learn(self, to_beat: Merit | None) -> None:
-        rng = stream("update", self._config.training.seed, self._tally.episodes)
-        torch.set_num_threads(self._config.training.threads)
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(int(rng.integers(2**63)))
-            networks = self.generation.networks() if self.generation else self._train_unet(rng)
-            networks, memory = self._method.learn(networks, rng)
-        self.generation = self._run.add_generation(networks, memory, self._tally.episodes, to_beat)
+    def _learn(self, to_beat: Merit | None, networks: Networks | None = None) -> None:
+        rng, count = (
+            stream("update", self._config.training.seed, self._tally.episodes),
+            self._tally.episodes,
+        )
+        with seeded_torch(self._config, rng):
+            networks = self.generation.networks() if self.generation else networks
+            networks, memory = self._method.learn(networks or self._train_unet(rng), rng)
+        self.generation = self._run.add_generation(
+            networks, memory, count, to_beat, forgotten=self._forgotten
+        )
         self._labelled.clear()
 
     def _train_unet(self, rng: np.random.Generator) -> Networks:
         if not self._labelled:
             raise RunError(f"{self._run.path} has no true masks to train the U-Net on")
         images, masks = (np.concatenate(part) for part in zip(*self._labelled, strict=True))
-        chosen, config = rng.permutation(len(images))[: self._config.unet.images], self._config.unet
-        unet, losses = train_unet(
-            images[chosen],
-            masks[chosen],
-            row_weights(self._config.view),
-            config,
-            self._method.augment,
-            self._progress,
-        )
-        model = to_onnx(unet, (3, *masks.shape[1:]))
-        return Networks(model, b"", {}, np.array(losses), np.empty((0, 2)))
+        chosen = rng.permutation(len(images))[: self._config.unet.images]
+        return new_networks(images[chosen], masks[chosen], self._config, self._progress)

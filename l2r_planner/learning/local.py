@@ -1,6 +1,6 @@
 """The rig that runs everything in this process."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from l2r_planner.core.episode import Episode, Recorder
@@ -8,8 +8,10 @@ from l2r_planner.core.errors import SimulatorError
 from l2r_planner.core.plan import Phase, Plan, Score
 from l2r_planner.core.progress import Progress, silent
 from l2r_planner.learning.agent import Agent
+from l2r_planner.learning.demonstrations import learn_from
 from l2r_planner.learning.learner import Learner
 from l2r_planner.learning.schedule import Tally
+from l2r_planner.logs.dataset import Dataset
 from l2r_planner.perception.view import view_image, view_mask
 from l2r_planner.planning.pilot import drive_straight
 from l2r_planner.sim.world import World
@@ -22,7 +24,7 @@ class LocalRig:
 
     def __init__(self, run: Run, worlds: Worlds, progress: Progress) -> None:
         self._run, self._learner = run, Learner(run, progress)
-        self._worlds = worlds
+        self._worlds, self._progress = worlds, progress
         self._recorded: list[Episode] = []
         self._agent: Agent | None = None
 
@@ -59,6 +61,9 @@ class LocalRig:
             recorder.add(mask, seen.odometry, outcome, image)
             if outcome.done:
                 return simulator.score()
+
+    def learn_from(self, datasets: Sequence[Dataset]) -> None:
+        learn_from(self._run, self._learner, datasets, self._progress)
 
     def update(self, last: bool = False) -> Tally:
         return self._learner.update(self._recorded, last)

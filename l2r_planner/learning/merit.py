@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from l2r_planner.core.episode import Episode
-from l2r_planner.core.plan import Ending, Merit, Phase
+from l2r_planner.core.plan import Merit, Phase
 from l2r_planner.learning.hindsight import Hindsight
 from l2r_planner.learning.mapping import Pass
 from l2r_planner.memory.places import Place
@@ -20,7 +20,7 @@ def merit_of(
     places: Sequence[tuple[Place, list[Pass]]],
 ) -> Merit | None:
     """`drives` are by episode number. None if they are too short to tell."""
-    crashes = sum(episode.ending is Ending.CRASH for episode, _ in drives.values())
+    crashes = sum(episode.failed for episode, _ in drives.values())
     for place, passes in places:
         if mine := [each for each in passes if each.episode in drives]:
             # How soon the car finds its place depends on its start, so only last laps count.

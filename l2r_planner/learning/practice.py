@@ -15,7 +15,10 @@ _MIN_EPISODES, _WORTHWHILE = 4, 0.007
 
 def check_practicable(run: Run) -> None:
     if not run.config.is_racing:
-        raise ConfigError(f"{run.path} has the paper's planner, which has no memory of place")
+        raise ConfigError(
+            f"{run.path} has the planner {run.config.planner.kind}, which has no memory of place; "
+            "train with --preset racing"
+        )
     if run.config.sim.is_outside:
         raise ConfigError(f"practice takes laps, and {run.config.sim.name} ends after the first")
 

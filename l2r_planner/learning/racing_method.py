@@ -1,5 +1,6 @@
 """How the racing planner learns. Everything is rebuilt from the stored episodes."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from l2r_planner.core.config import Config
 from l2r_planner.core.episode import Episode
-from l2r_planner.core.plan import Ending, Merit, Phase
+from l2r_planner.core.plan import Merit, Phase
 from l2r_planner.core.progress import Progress
 from l2r_planner.core.types import Floats, Ints
 from l2r_planner.learning.hindsight import Hindsight, look_back
@@ -20,7 +21,6 @@ from l2r_planner.memory.places import Place
 from l2r_planner.memory.racing import RacingMemory
 from l2r_planner.memory.views import Views, view_keys
 from l2r_planner.perception import outline
-from l2r_planner.perception.augment import augment_level
 from l2r_planner.perception.export import to_onnx
 from l2r_planner.perception.inference import OutlineEncoder, RoadReader
 from l2r_planner.perception.outline_vae import OutlineVae, train_outline_vae
@@ -31,30 +31,29 @@ _FINETUNE_RATE = 0.1
 
 
 class RacingMethod:
-    augment = staticmethod(augment_level)
-
     def __init__(self, config: Config, progress: Progress) -> None:
         self._config, self._progress = config, progress
         self._car = CarModel(config.racing.wheelbase_m)
+        self._numbers: list[int] = []
+        """Of the episodes, which skip those that are forgotten."""
         self._episodes: list[Episode] = []
         self._outlines: list[Floats] = []
         self._hindsights: list[Hindsight] = []
         self._places: list[tuple[Place, list[Pass]]] = []
 
-    def remember(self, episode: Episode) -> None:
+    def remember(self, number: int, episode: Episode) -> None:
+        self._numbers.append(number)
         self._outlines.append(np.array([outline.trace(mask) for mask in episode.masks()]))
         self._episodes.append(replace(episode, mask_bits=episode.mask_bits[:0].copy(), images=None))
 
     def merit(self, first: int) -> Merit | None:
         """How the episodes from `first` on were driven, if that shows a generation's worth."""
         phase = self._episodes[-1].phase
-        if phase in (Phase.STRAIGHT, Phase.UNSAFE):
+        if phase in (Phase.STRAIGHT, Phase.UNSAFE, Phase.DEMO):
             return None
         self._look_back()
-        drives = list(enumerate(zip(self._episodes, self._hindsights, strict=True)))[first:]
-        return merit_of(
-            {n: each for n, each in drives if each[0].phase is phase}, phase, self._places
-        )
+        drives = {n: each for n, each in self._drives() if n >= first and each[0].phase is phase}
+        return merit_of(drives, phase, self._places)
 
     def learn(self, networks: Networks, rng: np.random.Generator) -> tuple[Networks, RacingMemory]:
         finetunes = self._episodes[-1].phase.races and len(networks.vae_losses) > 0
@@ -85,6 +84,9 @@ class RacingMethod:
         )
         return networks, RacingMemory(self._car, views, tuple(place for place, _ in self._places))
 
+    def _drives(self) -> Iterator[tuple[int, tuple[Episode, Hindsight]]]:
+        return zip(self._numbers, zip(self._episodes, self._hindsights, strict=True), strict=True)
+
     def _look_back(self) -> None:
         done = len(self._hindsights)
         if done == len(self._episodes):
@@ -99,9 +101,9 @@ class RacingMethod:
             for episode, outlines in zip(self._episodes[done:], self._outlines[done:], strict=True)
         ]
         drives = {
-            number: (self._hindsights[number], episode.ending is Ending.CRASH)
-            for number, episode in enumerate(self._episodes)
-            if episode.phase.races
+            number: (seen, episode.failed)
+            for number, (episode, seen) in self._drives()
+            if episode.phase.races or episode.phase is Phase.DEMO
         }
         self._places = map_places(drives, self._config.racing)
 
@@ -113,7 +115,8 @@ class RacingMethod:
         for place, passes in self._places:
             laps = sum(each.survey.length_m for each in passes) / place.length_m
             for each in passes:
-                chosen[each.episode] = chosen[each.episode][:: max(round(laps / 2), 1)]
+                at = self._numbers.index(each.episode)
+                chosen[at] = chosen[at][:: max(round(laps / 2), 1)]
         return chosen
 
     def _views(
@@ -130,7 +133,7 @@ class RacingMethod:
 
         steers = column(_gathered([episode.actions[:, 0] for episode in self._episodes], chosen))
         keys = view_keys(latents, RoadReader(networks.reader).read(latents), latent_sd)
-        numbers = np.repeat(np.arange(len(chosen), dtype=np.int32), list(map(len, chosen)))
+        numbers = np.repeat(np.array(self._numbers, np.int32), list(map(len, chosen)))
         return Views(
             keys=keys.astype(np.float16),
             episodes=column(numbers),

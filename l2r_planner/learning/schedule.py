@@ -21,6 +21,8 @@ class Tally(BaseModel):
     """Updates that drove worse, and were not kept."""
     episodes: int = 0
     steps: int = 0
+    """In a simulator."""
+    demo_steps: int = 0
     crashes: int = 0
     phase: Phase = Phase.STRAIGHT
     """That of the last episode."""
@@ -28,7 +30,10 @@ class Tally(BaseModel):
 
     def count(self, episode: Episode) -> None:
         self.episodes += 1
-        self.steps += len(episode)
+        if episode.phase is Phase.DEMO:
+            self.demo_steps += len(episode)
+        else:
+            self.steps += len(episode)
         self.crashes += episode.ending is Ending.CRASH
         self.phase_episodes = self.phase_episodes + 1 if episode.phase is self.phase else 1
         self.phase = episode.phase
@@ -86,7 +91,7 @@ def training_plan(settings: Config, phase: Phase, number: int, max_steps: int) -
 
 def learning_is_due(config: Config, tally: Tally) -> bool:
     """When a phase ends and after each race; in phase III, after each episode or at set steps."""
-    if tally.phase.races:
+    if tally.phase.races or tally.phase is Phase.DEMO:
         return True
     if tally.phase is Phase.EXPLORE and (not config.is_racing or tally.steps in _updates(config)):
         return True

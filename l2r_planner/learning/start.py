@@ -1,10 +1,10 @@
 """Starting a new run, or going on with one that was stopped."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from l2r_planner.core.config import Config
+from l2r_planner.core.config import DEFAULT_PRESET, Config
 from l2r_planner.core.errors import ConfigError, RunError
 from l2r_planner.core.presets import adjusted, implied_preset
 from l2r_planner.core.settings import flatten, override, preset
@@ -12,16 +12,31 @@ from l2r_planner.sim.tracks import canonical_track
 from l2r_planner.sim.worlds import sim_defaults
 from l2r_planner.store.run import Run, is_run, is_unused
 
+_LEAST_STEPS = 200
 _FREE_ON_RESUME = ("training.steps", "training.threads", "l2r.")
 
 
-def run_to_train(path: Path, settings: Mapping[str, Any], preset_name: str | None = None) -> Run:
-    """The run at `path`, which is not written to yet. One that exists keeps its settings."""
-    base = preset(preset_name or implied_preset(settings))
+def run_to_train(
+    path: Path,
+    settings: Mapping[str, Any],
+    preset_name: str | None = None,
+    shown: Callable[[Config], Mapping[str, Any]] | None = None,
+) -> Run:
+    """The run at `path`, which is not written to yet. One that exists keeps its settings.
+
+    For a run that begins with demonstrations, `shown` gives the settings that those tell.
+    """
+    drives = bool(settings.get("training.steps", {"training.tracks", "sim.name"} & settings.keys()))
+    usual = "imitation" if shown and not drives else DEFAULT_PRESET
+    base = preset(preset_name or implied_preset(settings, usual))
     if is_unused(path):
+        if shown:
+            base = override(base, {**shown(base), **({} if drives else {"training.steps": 0})})
         sim = override(base, settings).sim
         base = override(base, sim_defaults(sim, base.is_racing))
-        return Run(path, _anchored(adjusted(base, settings)))
+        config = _anchored(adjusted(base, settings))
+        _check_steps(config, bool(shown), drives)
+        return Run(path, config)
     if not is_run(path):
         raise RunError(f"{path} holds other files; give a run, or a new or empty folder")
     saved = Run.open(path).config
@@ -38,7 +53,22 @@ def run_to_train(path: Path, settings: Mapping[str, Any], preset_name: str | Non
                 f"{path} was begun with {name} = {value}, not {wanted[name]}; "
                 "leave the setting out to go on with it, or train into another folder"
             )
+    _check_steps(config, True, "training.steps" in settings and drives)
     return Run(path, config)
+
+
+def _check_steps(config: Config, has_prior: bool, drives: bool) -> None:
+    if config.imitates and not has_prior:
+        raise ConfigError("the preset imitation learns from logs; use `train --from DATASET`")
+    if config.imitates and drives:
+        raise ConfigError(
+            "the preset imitation does not explore in a simulator; leave out --track, --steps and "
+            "--sim, or use --preset racing"
+        )
+    if not has_prior and config.training.steps < _LEAST_STEPS:
+        raise ConfigError(
+            f"training.steps is {config.training.steps}; without --from, give {_LEAST_STEPS} or more"
+        )
 
 
 def _anchored(config: Config) -> Config:

@@ -32,19 +32,22 @@ class Segmenter:
 
     def road_mask(self, frame: Pixels) -> Mask:
         """From an RGB frame of any size to its mask."""
+        return mask_from_logits(self.logits(frame), self.view)
+
+    def logits(self, frame: Pixels) -> Floats:
         image = view_image(frame, self.view).transpose(2, 0, 1)[None] / np.float32(255)
-        logits: Floats = self._session.run(None, {"input": image})[0]
-        return mask_from_logits(logits[0, 0], self.view)
+        logits: Floats = self._session.run(None, {"input": image})[0][0, 0]
+        return logits
 
 
 class Encoder:
     """V in the paper's equation 1: the mean of the sigma-VAE's posterior."""
 
-    def __init__(self, model: bytes) -> None:
-        self._session = _session(model)
+    def __init__(self, model: bytes, band: ViewConfig | None = None) -> None:
+        self._session, self._band = _session(model), band
 
     def latent(self, mask: Mask) -> Floats:
-        return self.latents(shrink_masks([mask])).ravel()
+        return self.latents(shrink_masks([mask], self._band)).ravel()
 
     def latents(self, shrunk: Pixels) -> Floats:
         """(n, latent size), from what `shrink_masks` gives."""

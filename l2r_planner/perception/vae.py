@@ -54,6 +54,15 @@ class SigmaVae(nn.Module):
         return reconstruction_loss(decoded, inputs), kl_loss(mean, log_variance)
 
 
+class CheckingVae(SigmaVae):
+    """Calling it gives each latent's mean, its error of reconstruction, and the share of road."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        mean = super().forward(inputs)
+        error = (self.decoder(mean) - inputs).square().mean((2, 3)).sqrt()
+        return torch.cat([mean, error, inputs.mean((2, 3))], 1)
+
+
 def reconstruction_loss(decoded: Tensor, inputs: Tensor) -> Tensor:
     """Gaussian negative log-likelihood under the one sigma that fits this batch best."""
     error = functional.mse_loss(decoded, inputs).clamp_min(1e-12)

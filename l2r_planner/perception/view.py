@@ -78,11 +78,12 @@ def resize_mask(mask: Mask, rows: int = MASK_ROWS, columns: int = MASK_COLUMNS) 
     return cv2.resize(mask * np.uint8(255), (columns, rows), interpolation=how) > 127
 
 
-def shrink_masks(masks: Iterable[Mask]) -> Pixels:
-    """To the VAE's size, (n, 28, 28), with 255 for all road."""
+def shrink_masks(masks: Iterable[Mask], band: ViewConfig | None = None) -> Pixels:
+    """To the VAE's size, (n, 28, 28), with 255 for all road; the whole of each, or a band of it."""
     size = (VAE_SIZE_PX, VAE_SIZE_PX)
+    parts = (mask[_band(len(mask), band)] if band else mask for mask in masks)
     return np.array(
-        [cv2.resize(m * np.uint8(255), size, interpolation=cv2.INTER_AREA) for m in masks]
+        [cv2.resize(m * np.uint8(255), size, interpolation=cv2.INTER_AREA) for m in parts]
     )
 
 

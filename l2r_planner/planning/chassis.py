@@ -64,6 +64,9 @@ class Chassis:
     def commanded(self, action: Action) -> None:
         self._commands.append((self._time_s, *action))
 
+    def overruled(self, action: Action) -> None:
+        self._commands[-1] = (self._commands[-1][0], *action)
+
     def observe(self, elapsed_s: float, odometry: Odometry) -> Move:
         """How the car has moved since the last call."""
         before, motions = self._motion(), self._motions

@@ -5,9 +5,7 @@ from collections import deque
 
 import numpy as np
 
-from l2r_planner.core.types import Floats
-
-MAX_GAP_S = 0.75  # Frames further apart than this do not belong to one history.
+from l2r_planner.core.types import MAX_GAP_S, Floats
 
 
 class History:

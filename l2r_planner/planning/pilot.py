@@ -45,6 +45,9 @@ class Pilot:
         action = Action(choice.steer, cruise(odometry.speed_mps, self._config.cruise_kph))
         return Decision(action, choice.rule, self._support(choice.matches))
 
+    def overruled(self, action: Action) -> None:
+        """The paper's planner takes no heed of its past actions."""
+
     def _support(self, matches: Matches) -> tuple[Support, ...]:
         memory, points = self._planner.memory, matches.points
         columns = (

@@ -9,14 +9,22 @@ from l2r_planner.core.config import RacingConfig
 from l2r_planner.core.plan import Phase, Plan
 from l2r_planner.core.road import NODE_M, Reading
 from l2r_planner.core.seeds import stream
-from l2r_planner.core.types import CUES, STOP, Decision, Floats, Odometry, Support
+from l2r_planner.core.types import (
+    CUES,
+    MAX_GAP_S,
+    STOP,
+    Action,
+    Decision,
+    Floats,
+    Odometry,
+    Support,
+)
 from l2r_planner.memory.racing import RacingMemory
 from l2r_planner.memory.views import UNFAMILIAR, Recall
 from l2r_planner.perception.inference import RoadReader
 from l2r_planner.planning.chassis import Chassis, Move
 from l2r_planner.planning.courses import CRAWL_MPS, NO_CAP_MPS, first_sight, practised
 from l2r_planner.planning.helm import Helm
-from l2r_planner.planning.history import MAX_GAP_S
 from l2r_planner.planning.locator import Locator
 from l2r_planner.planning.outlook import carry, fuse
 from l2r_planner.planning.prior import Follower, Wanderer
@@ -60,6 +68,10 @@ class RacingPilot:
         decision = self._decide(time_s, latent[:-CUES], latent[-CUES:], odometry)
         self._chassis.commanded(decision.action)
         return decision
+
+    def overruled(self, action: Action) -> None:
+        """The car did this, and not what was last decided."""
+        self._chassis.overruled(action)
 
     def _decide(self, time_s: float, latent: Floats, cues: Floats, odometry: Odometry) -> Decision:
         # Rounded, so that the same frames give the same actions whatever the clock's origin.

@@ -7,6 +7,7 @@ import numpy as np
 
 from l2r_planner.core.types import CUES, Floats
 from l2r_planner.learning.agent import Mind
+from l2r_planner.memory.demos import Demos, demo_keys
 from l2r_planner.memory.memory import Memory
 from l2r_planner.memory.views import SHAPE_KEY, SPEED_KEY, view_keys
 
@@ -25,6 +26,12 @@ def chart(mind: Mind) -> Chart:
     if isinstance(memory, Memory):
         legend = "red: high value   blue: low value"
         return Chart(_grid_axes(memory.latents), memory.values, legend, _grid_axes)
+    if isinstance(memory, Demos):
+        widest, scales = np.argsort(-memory.keys.std(axis=0))[:2], memory.scales
+        legend = "demonstrated: red left, blue right"
+        return Chart(
+            memory.keys[:, widest], memory.steers, legend, lambda z: demo_keys(z, scales)[widest]
+        )
     if memory.views is None:
         return Chart(np.zeros((1, 2)), np.zeros(1), "no views remembered yet", _grid_axes)
     views, axes = memory.views, [SHAPE_KEY, SPEED_KEY]

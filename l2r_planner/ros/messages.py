@@ -16,12 +16,20 @@ from sensor_msgs.msg import CameraInfo, Image, Joy
 from std_msgs.msg import Header
 
 from l2r_planner.core.errors import MessageError
-from l2r_planner.core.types import Action, Decision, Floats, Mask, Odometry, Pixels, Support
+from l2r_planner.core.pictures import frame_from_raw, raw_pixels
+from l2r_planner.core.types import (
+    NS_PER_S,
+    Action,
+    Decision,
+    Floats,
+    Mask,
+    Odometry,
+    Pixels,
+    Support,
+)
 
-NS_PER_S = 10**9
 CAR_FRAME, CAMERA_FRAME = "base_link", "camera_optical"
 _GENERATION_FRAME = "generation_"
-_LAYOUTS = {"rgb8": ("u1", 3), "bgr8": ("u1", 3), "mono8": ("u1", 1), "32FC1": ("f4", 1)}
 
 
 def header_at(stamp_ns: int, frame_id: str = CAR_FRAME) -> Header:
@@ -41,29 +49,12 @@ def _to_image(pixels: NDArray[Any], encoding: str, header: Header) -> Image:
     return image
 
 
-def _from_image(image: Image, *encodings: str) -> NDArray[Any]:
-    """(rows, columns, channels), without the padding that a row may have."""
-    if image.encoding not in encodings:
-        raise MessageError(f"an image is {image.encoding!r}; send {' or '.join(encodings)}")
-    kind, channels = _LAYOUTS[image.encoding]
-    dtype = np.dtype(kind).newbyteorder(">" if image.is_bigendian else "<")
-    row_bytes = image.width * channels * dtype.itemsize
-    if not 0 < row_bytes <= image.step or not 0 < image.height * image.step <= len(image.data):
-        raise MessageError(
-            f"an image of {image.width} x {image.height} with {image.step} bytes a row "
-            f"holds {len(image.data)} bytes"
-        )
-    strides = (image.step, channels * dtype.itemsize, dtype.itemsize)
-    return np.ndarray((image.height, image.width, channels), dtype, image.data, strides=strides)
-
-
 def frame_to_msg(frame: Pixels, header: Header) -> Image:
     return _to_image(frame, "rgb8", header)
 
 
 def frame_from_msg(image: Image) -> Pixels:
-    pixels = _from_image(image, "rgb8", "bgr8")
-    return pixels if image.encoding == "rgb8" else pixels[..., ::-1]
+    return frame_from_raw(image)
 
 
 def mask_to_msg(mask: Mask, header: Header) -> Image:
@@ -71,7 +62,7 @@ def mask_to_msg(mask: Mask, header: Header) -> Image:
 
 
 def mask_from_msg(image: Image) -> Mask:
-    return _from_image(image, "mono8")[..., 0] > 0
+    return raw_pixels(image, "mono8")[..., 0] > 0
 
 
 def latent_to_msg(latent: Floats, generation: int, stamp_ns: int) -> Image:
@@ -83,7 +74,7 @@ def latent_to_msg(latent: Floats, generation: int, stamp_ns: int) -> Image:
 def latent_from_msg(image: Image) -> tuple[Floats, int | None]:
     """The latent, and its generation if it names one."""
     number = image.header.frame_id.removeprefix(_GENERATION_FRAME)
-    latent = _from_image(image, "32FC1").astype(np.float32).ravel()
+    latent = raw_pixels(image, "32fc1").astype(np.float32).ravel()
     return latent, int(number) if number.isdecimal() else None
 
 

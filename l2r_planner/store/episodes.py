@@ -1,14 +1,16 @@
 """An episode as a file; docs/run-format.md describes it."""
 
 from pathlib import Path
+from typing import Any
 
-from l2r_planner.core.episode import Episode
+from l2r_planner.core.episode import Episode, Source
 from l2r_planner.core.plan import Ending, Phase
 from l2r_planner.store.files import reading_arrays, write_arrays
 
 
 def write_episode(path: Path, episode: Episode) -> None:
     header = {"phase": episode.phase, "ending": episode.ending, "step_s": episode.step_s}
+    source = {"source": episode.source._asdict()} if episode.source else {}
     arrays = {
         "mask_bits": episode.mask_bits,
         "odometry": episode.odometry,
@@ -17,7 +19,7 @@ def write_episode(path: Path, episode: Episode) -> None:
         **({} if episode.images is None else {"images": episode.images}),
         **({} if episode.timing_s is None else {"timing_s": episode.timing_s}),
     }
-    write_arrays(path, header, arrays, compress=True)
+    write_arrays(path, header | source, arrays, compress=True)
 
 
 def read_episode(path: Path) -> Episode:
@@ -32,4 +34,14 @@ def read_episode(path: Path) -> Episode:
             arrays.get("images"),
             header["step_s"],
             arrays.get("timing_s"),
+            _source(header),
         )
+
+
+def read_source(path: Path) -> Source | None:
+    with reading_arrays(path) as (header, _):
+        return _source(header)
+
+
+def _source(header: dict[str, Any]) -> Source | None:
+    return Source(**header["source"]) if "source" in header else None

@@ -1,22 +1,25 @@
 """Versioned files that are written whole or not at all."""
 
+import fcntl
 import json
 import os
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from l2r_planner.core.errors import ConfigError, RunError
 
-FORMAT = 3
+FORMAT = 4
 PARTIAL_SUFFIX = ".partial"
 Arrays = Mapping[str, NDArray[Any]]
+T = TypeVar("T")
 
 
 @contextmanager
@@ -42,6 +45,24 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         raise RunError(f"cannot write {path}: {error.strerror}") from error
 
 
+@contextmanager
+def locked(path: Path, busy: str) -> Iterator[None]:
+    """Makes a folder, and keeps other writers out. The lock ends with its process."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        folder = os.open(path, os.O_RDONLY)
+    except OSError as error:
+        raise RunError(f"cannot make the folder {path}: {error.strerror}") from error
+    try:
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise RunError(f"another process is {busy} {path}; stop it first") from error
+        yield
+    finally:
+        os.close(folder)
+
+
 def write_json(path: Path, document: Mapping[str, Any]) -> None:
     with replacing(path) as file:
         file.write(json.dumps({"format": FORMAT, **document}, indent=2).encode() + b"\n")
@@ -51,6 +72,15 @@ def write_arrays(path: Path, header: Mapping[str, Any], arrays: Arrays, compress
     members: dict[str, Any] = {"header": json.dumps({"format": FORMAT, **header}), **arrays}
     with replacing(path) as file:
         (np.savez_compressed if compress else np.savez)(file, allow_pickle=False, **members)
+
+
+def fields_to_arrays(name: str, value: Any) -> dict[str, Any]:
+    """A dataclass of arrays and numbers, as `name.field`."""
+    return {f"{name}.{field.name}": getattr(value, field.name) for field in fields(value)}
+
+
+def fields_from_arrays(name: str, kind: type[T], arrays: Arrays) -> T:
+    return kind(*(arrays[f"{name}.{field.name}"][()] for field in fields(kind)))  # type: ignore[arg-type]
 
 
 @contextmanager

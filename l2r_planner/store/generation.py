@@ -7,12 +7,19 @@ from typing import Any
 import numpy as np
 
 from l2r_planner.core.config import MemoryConfig, ViewConfig
+from l2r_planner.core.errors import RunError
 from l2r_planner.core.plan import Merit
 from l2r_planner.core.types import Floats
+from l2r_planner.memory.demos import Demos
 from l2r_planner.memory.memory import Memory, Trajectory
 from l2r_planner.memory.racing import RacingMemory
 from l2r_planner.perception.inference import Encoder, OutlineEncoder, RoadReader, Segmenter
-from l2r_planner.store.files import reading_arrays, write_arrays
+from l2r_planner.store.files import (
+    fields_from_arrays,
+    fields_to_arrays,
+    reading_arrays,
+    write_arrays,
+)
 from l2r_planner.store.racing_memory import racing_arrays, racing_memory
 
 
@@ -21,6 +28,7 @@ class Networks:
     """Two ONNX models to drive with, and the VAE's weights to go on training from."""
 
     segmenter: bytes
+    """Empty in a run that was learned from masks alone."""
     encoder: bytes
     vae_weights: dict[str, Floats]
     unet_losses: Floats
@@ -31,7 +39,7 @@ class Networks:
     """The racing planner's third ONNX model."""
 
 
-Remembered = list[Trajectory] | RacingMemory
+Remembered = list[Trajectory] | RacingMemory | Demos
 
 
 @dataclass(frozen=True)
@@ -47,13 +55,16 @@ class Generation:
     """That of the generation before, while this one is on trial."""
     undone: int = 0
     """How many updates so far drove worse, and were not kept."""
+    forgotten: frozenset[int] = frozenset()
+    """The episodes that are stored, but left out of what is learned."""
 
     @classmethod
     def open(cls, path: Path) -> "Generation":
         with reading_arrays(path) as (header, _):
             view, to_beat = ViewConfig(**header["view"]), header.get("to_beat")
             trial = (to_beat and Merit(**to_beat), header.get("undone", 0))
-            return cls(path, header["number"], header["episodes"], view, *trial)
+            forgotten = frozenset(header.get("forgotten", ()))
+            return cls(path, header["number"], header["episodes"], view, *trial, forgotten)
 
     def write(self, networks: Networks, memory: Remembered) -> None:
         header = {
@@ -62,6 +73,7 @@ class Generation:
             "view": self.view.model_dump(),
             "to_beat": self.to_beat and self.to_beat.model_dump(),
             "undone": self.undone,
+            "forgotten": sorted(self.forgotten),
         }
         arrays: dict[str, Any] = {
             "segmenter": np.frombuffer(networks.segmenter, np.uint8),
@@ -72,6 +84,8 @@ class Generation:
         }
         if isinstance(memory, RacingMemory):
             arrays |= {"reader": np.frombuffer(networks.reader, np.uint8), **racing_arrays(memory)}
+        elif isinstance(memory, Demos):
+            arrays |= fields_to_arrays("demos", memory)
         else:
             rows = [(t.episode, len(t.steers), t.crashed, t.mirrored) for t in memory]
             arrays["trajectories"] = np.array(rows, np.int64)
@@ -92,12 +106,20 @@ class Generation:
 
     def segmenter(self) -> Segmenter:
         with reading_arrays(self.path) as (_, arrays):
-            return Segmenter(arrays["segmenter"].tobytes(), self.view)
+            model = arrays["segmenter"].tobytes()
+        if not model:
+            raise RunError(
+                f"{self.path.parents[1]} was learned from masks alone, and cannot read a camera; "
+                "train with a labelled dataset of that camera as a second --from"
+            )
+        return Segmenter(model, self.view)
 
     def encoder(self) -> Encoder | OutlineEncoder:
         with reading_arrays(self.path) as (_, arrays):
             model = arrays["encoder"].tobytes()
-            return OutlineEncoder(model, self.view) if "reader" in arrays else Encoder(model)
+            if "reader" in arrays:
+                return OutlineEncoder(model, self.view)
+            return Encoder(model, self.view if "demos.keys" in arrays else None)
 
     def reader(self) -> RoadReader:
         with reading_arrays(self.path) as (_, arrays):
@@ -107,8 +129,27 @@ class Generation:
         with reading_arrays(self.path) as (_, arrays):
             return racing_memory(arrays)
 
+    def demos(self) -> Demos:
+        with reading_arrays(self.path) as (_, arrays):
+            return fields_from_arrays("demos", Demos, arrays)
+
     def memory(self, config: MemoryConfig) -> Memory:
         """The paper planner's."""
+        return Memory([t for t in self._trajectories() if config.mirror or not t.mirrored], config)
+
+    def remembered(self) -> Remembered:
+        """What `write` was given."""
+        with reading_arrays(self.path) as (_, arrays):
+            is_racing, imitates = "reader" in arrays, "demos.keys" in arrays
+        return (
+            self.racing_memory()
+            if is_racing
+            else self.demos()
+            if imitates
+            else self._trajectories()
+        )
+
+    def _trajectories(self) -> list[Trajectory]:
         with reading_arrays(self.path) as (_, arrays):
             episodes, lengths, crashed, mirrored = arrays["trajectories"].T
             latents, steers, rewards = (
@@ -116,5 +157,4 @@ class Generation:
                 for name in ("latents", "steers", "rewards")
             )
         flags = (column.astype(bool).tolist() for column in (crashed, mirrored))
-        trajectories = map(Trajectory, episodes.tolist(), latents, steers, rewards, *flags)
-        return Memory([t for t in trajectories if config.mirror or not t.mirrored], config)
+        return list(map(Trajectory, episodes.tolist(), latents, steers, rewards, *flags))

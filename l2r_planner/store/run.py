@@ -1,6 +1,5 @@
 """A run directory: its settings, its episodes, its generations and the pointer to one."""
 
-import fcntl
 import os
 import shutil
 from collections.abc import Iterator, Mapping
@@ -9,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from l2r_planner.core.config import Config
-from l2r_planner.core.episode import Episode
+from l2r_planner.core.episode import Episode, Source
 from l2r_planner.core.errors import ConfigError, RunError
 from l2r_planner.core.plan import Merit
 from l2r_planner.core.presets import adjusted
 from l2r_planner.core.settings import flatten, validated
-from l2r_planner.store.episodes import read_episode, write_episode
-from l2r_planner.store.files import PARTIAL_SUFFIX, reading_json, replacing, write_json
+from l2r_planner.store.episodes import read_episode, read_source, write_episode
+from l2r_planner.store.files import PARTIAL_SUFFIX, locked, reading_json, replacing, write_json
 from l2r_planner.store.generation import Generation, Networks, Remembered
 
 KEPT_GENERATIONS = 3
@@ -107,24 +106,21 @@ class Run:
     def writing(self, save_config: bool = True) -> Iterator[None]:
         """Keeps other writers out. The lock ends with its process, however that ends."""
         self.check_writable()
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            folder = os.open(self.path, os.O_RDONLY)
-        except OSError as error:
-            raise RunError(f"cannot make a run in {self.path}: {error.strerror}") from error
-        try:
-            try:
-                fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError as error:
-                raise RunError(f"another process is training {self.path}; stop it first") from error
+        with locked(self.path, "training"):
             if save_config:
                 self._save_config()
             yield
-        finally:
-            os.close(folder)
 
     def episodes(self) -> Iterator[Episode]:
         return map(read_episode, self._episode_paths())
+
+    def episode_count(self) -> int:
+        return len(self._episode_paths())
+
+    def sources(self, generation: Generation) -> list[Source]:
+        """The parts of logs that it remembers."""
+        numbers = set(range(generation.episodes)) - generation.forgotten
+        return [found for n in sorted(numbers) if (found := read_source(self._episode_path(n)))]
 
     def add_episode(self, number: int, episode: Episode) -> None:
         write_episode(self._episode_path(number), episode)
@@ -140,6 +136,9 @@ class Run:
         """One of the last `KEPT_GENERATIONS`."""
         return Generation.open(self._generation_path(number))
 
+    def kept_generations(self) -> list[Generation]:
+        return [Generation.open(path) for path in _numbered(self.path / "generations")]
+
     def trained(self) -> Generation:
         generation = self.current()
         if generation is None:
@@ -151,7 +150,21 @@ class Run:
     def repeat_generation(self, number: int, episodes: int) -> Generation:
         """End a trial: the current generation, or the one before it, goes on as the next."""
         old, undoes = self.generation(number), number != self.trained().number
-        return self.add_generation(old.networks(), old.racing_memory(), episodes, None, undoes)
+        return self.add_generation(
+            old.networks(), old.remembered(), episodes, None, undoes, old.forgotten
+        )
+
+    def roll_back(self, number: int) -> Generation:
+        """An earlier generation goes on as the next, and forgets the episodes that came after it."""
+        current, count = self.trained(), self.episode_count()
+        earlier = {
+            old.number: old for old in self.kept_generations() if old.number < current.number
+        }
+        if (old := earlier.get(number)) is None:
+            kept = f"choose from {', '.join(map(str, earlier))}" if earlier else "it keeps none"
+            raise RunError(f"{self.path} has no such earlier generation; {kept}")
+        forgotten = old.forgotten | frozenset(range(old.episodes, count))
+        return self.add_generation(old.networks(), old.remembered(), count, forgotten=forgotten)
 
     def add_generation(
         self,
@@ -160,12 +173,15 @@ class Run:
         episodes: int,
         to_beat: Merit | None = None,
         undoes: bool = False,
+        forgotten: frozenset[int] = frozenset(),
     ) -> Generation:
         """Write the next generation beside the current one, then switch the pointer."""
         current = self.current()
         number, undone = (current.number + 1, current.undone + undoes) if current else (1, 0)
         path = self._generation_path(number)
-        generation = Generation(path, number, episodes, self.config.view, to_beat, undone)
+        generation = Generation(
+            path, number, episodes, self.config.view, to_beat, undone, forgotten
+        )
         generation.write(networks, memory)
         write_json(self.path / _POINTER, {"generation": number})
         for old in _numbered(generation.path.parent)[:-KEPT_GENERATIONS]:

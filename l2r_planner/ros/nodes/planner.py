@@ -9,10 +9,9 @@ from sensor_msgs.msg import Image, Joy
 from visualization_msgs.msg import MarkerArray
 
 from l2r_planner.core.plan import Phase
-from l2r_planner.core.types import STEP_S, STOP, Decision, Floats, Odometry
-from l2r_planner.learning.agent import Mind
-from l2r_planner.planning.pilot import Pilot, drive_straight
-from l2r_planner.planning.racing import RacingPilot
+from l2r_planner.core.types import NO_ODOMETRY, NS_PER_S, STEP_S, STOP, Decision, Floats, Odometry
+from l2r_planner.learning.agent import AnyPilot, Mind
+from l2r_planner.planning.pilot import drive_straight
 from l2r_planner.ros import messages, names, qos
 from l2r_planner.ros.join import StampJoin
 from l2r_planner.ros.markers import decision_markers
@@ -27,7 +26,7 @@ class PlannerNode(GraphNode):
         self.state |= {"decisions": 0, "ticket": None, "rule": None}
         self._plan: PlanRecord | None = None
         self._memories: dict[int | None, Mind] = {}
-        self._pilots: dict[int | None, Pilot | RacingPilot] = {}
+        self._pilots: dict[int | None, AnyPilot] = {}
         self._last: tuple[int, Decision] | None = None
         self._decided_s = 0.0
         self._join = StampJoin(("latent", "odometry"), capacity=100)
@@ -63,7 +62,10 @@ class PlannerNode(GraphNode):
             self._on_part(stamp_ns, "odometry", odometry)
 
     def _on_latent(self, message: Image) -> None:
-        self._on_part(messages.stamp_of(message), "latent", messages.latent_from_msg(message))
+        stamp_ns, latent = messages.stamp_of(message), messages.latent_from_msg(message)
+        if not all(mind.needs_odometry for mind in self._memories.values()):
+            self._on_part(stamp_ns, "odometry", NO_ODOMETRY)
+        self._on_part(stamp_ns, "latent", latent)
 
     def _on_part(self, stamp_ns: int, part: str, value: Any) -> None:
         if not (parts := self._join.add(stamp_ns, part, value)):
@@ -81,7 +83,7 @@ class PlannerNode(GraphNode):
             return Decision(STOP, "wrong_generation")
         if generation not in self._pilots:
             self._pilots = {generation: self._memories[generation].pilot(self._plan)}
-        return self._pilots[generation].decide(stamp_ns / messages.NS_PER_S, latent, odometry)
+        return self._pilots[generation].decide(stamp_ns / NS_PER_S, latent, odometry)
 
     def _answer(self, stamp_ns: int, decision: Decision) -> None:
         self._last, self._decided_s = (stamp_ns, decision), time.monotonic()

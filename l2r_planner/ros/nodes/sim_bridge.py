@@ -13,7 +13,7 @@ from std_srvs.srv import Trigger
 from l2r_planner.core.config import L2R
 from l2r_planner.core.errors import PlannerError
 from l2r_planner.core.plan import Outcome
-from l2r_planner.core.types import STEP_S, STOP, Action
+from l2r_planner.core.types import NS_PER_S, STEP_S, STOP, Action
 from l2r_planner.ros import messages, names, qos
 from l2r_planner.ros.node import GraphNode
 from l2r_planner.ros.records import PlanRecord, StepRecord, unpack
@@ -78,7 +78,7 @@ class SimBridgeNode(GraphNode):
             self._episode = self._worker.submit(self._follow)
         else:
             self._world.reset(self._plan)
-            self._start_ns = self._stamp_ns + round(RESPAWN_S * messages.NS_PER_S)
+            self._start_ns = self._stamp_ns + round(RESPAWN_S * NS_PER_S)
             self._timer.reset()
             self._next_frame()
         response.success = True
@@ -88,7 +88,7 @@ class SimBridgeNode(GraphNode):
         if not self.state["driving"]:
             return
         action, now_s = messages.action_from_msg(message), time.monotonic()
-        age_s = (self._stamp_ns - messages.stamp_of(message)) / messages.NS_PER_S
+        age_s = (self._stamp_ns - messages.stamp_of(message)) / NS_PER_S
         if age_s == 0 and self._latency_ms is None:
             self._latency_ms = 1000 * (now_s - self._sent_s)
         if not self.options.realtime:
@@ -125,7 +125,7 @@ class SimBridgeNode(GraphNode):
 
     def _follow(self) -> None:
         self._world.reset(self._running)
-        self._start_ns = time.time_ns() - round(self._world.time_s * messages.NS_PER_S)
+        self._start_ns = time.time_ns() - round(self._world.time_s * NS_PER_S)
         while not self._closing.is_set():
             self._next_frame()
             self._answered.wait(_ANSWER_S)

@@ -75,6 +75,8 @@ def road_in(colours: Pixels, last_row: int) -> Mask:
 
     Down to `last_row`, what the car hides is taken to be like the ground just beyond it.
     """
-    green, rows = colours[..., 1], np.arange(len(colours))[:, None]
-    beyond = np.maximum.accumulate(np.where(green == CAR_RGB[1], 0, rows))
-    return np.asarray((np.take_along_axis(green, beyond, 0) == ROAD_RGB[1]) & (rows < last_row))
+    green, road = np.ascontiguousarray(colours[:last_row, :, 1]), np.zeros(colours.shape[:2], bool)
+    road[:last_row], hidden = green == ROAD_RGB[1], green == CAR_RGB[1]
+    for row in np.flatnonzero(hidden[1:].any(axis=1)) + 1:
+        road[row] |= hidden[row] & road[row - 1]
+    return road

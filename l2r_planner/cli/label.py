@@ -1,0 +1,112 @@
+"""`l2r-planner label`."""
+
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from l2r_planner.cli import options
+from l2r_planner.cli.output import answer, note, table
+from l2r_planner.core.errors import ConfigError
+
+if TYPE_CHECKING:
+    from l2r_planner.logs.dataset import Dataset
+
+
+def _marks(metavar: str, meaning: str) -> Any:
+    return Option(metavar=metavar, help=f"{meaning} May be repeated.")
+
+
+def label(
+    path: Annotated[Path, Argument(metavar="DATASET", help="A folder that `import` made.")],
+    frames: Annotated[int, Option(min=1, max=500, help="How many diverse frames to pick.")] = 20,
+    port: Annotated[int, Option(min=0, max=65_535, help="On 127.0.0.1; 0 takes a free one.")] = 0,
+    export: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Write the picked frames, for another tool.")
+    ] = None,
+    masks: Annotated[Path | None, Option(metavar="FOLDER", help="Import mask pictures.")] = None,
+    labelme: Annotated[Path | None, Option(metavar="FOLDER", help="Import LabelMe files.")] = None,
+    road: Annotated[
+        str | None, Option(help="The road's value or R,G,B in the masks, or its LabelMe label.")
+    ] = None,
+    pictures: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Pictures for masks of none of the frames.")
+    ] = None,
+    crash: Annotated[list[str] | None, _marks("SECONDS[@N]", "The car crashed then.")] = None,
+    takeover: Annotated[list[str] | None, _marks("SECONDS[@N]", "A person took over.")] = None,
+    exclude: Annotated[list[str] | None, _marks("FROM-TO[@N]", "Leave these seconds out.")] = None,
+    unmark: Annotated[list[str] | None, _marks("MARK", "Take one back, as listed; or all.")] = None,
+    listing: Annotated[bool, Option("--list", help="Only say what the dataset holds.")] = False,
+    assignments: options.Assignments = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Draw or correct road masks in a browser; or import them, or mark what happened."""
+    from l2r_planner.logs.dataset import Dataset
+    from l2r_planner.logs.labels import Labels
+    from l2r_planner.logs.marks import parse_mark
+    from l2r_planner.logs.mask_files import import_labelme, import_masks
+
+    if (masks and labelme) or (road and not (masks or labelme)) or (pictures and not masks):
+        raise ConfigError("give --masks [--road] [--pictures], or --labelme [--road]")
+    dataset = Dataset.open(path)
+    asked: dict[Any, list[str] | None] = {"crash": crash, "takeover": takeover, "exclude": exclude}
+    added = [parse_mark(k, text, dataset.recordings) for k in asked for text in asked[k] or []]
+    if added or unmark:
+        dataset.change_marks(added, unmark or [])
+    if masks:
+        note(f"imported {import_masks(Labels(dataset), masks, road, pictures)} masks")
+    if labelme:
+        note(f"imported {import_labelme(Labels(dataset), labelme, road)} LabelMe files")
+    if export:
+        from l2r_planner.labelling.picking import export_frames
+
+        note(f"wrote {export_frames(Labels(dataset), frames, export)} frames to {export}")
+    if not (added or unmark or masks or labelme or export or listing):
+        _serve(dataset, frames, port, options.given_settings(None, assignments))
+    _list(dataset, as_json)
+
+
+def _serve(dataset: "Dataset", frames: int, port: int, settings: dict[str, Any]) -> None:
+    from l2r_planner.labelling.desk import Desk
+    from l2r_planner.labelling.server import LabelServer
+
+    with (
+        closing(Desk(dataset, frames, settings)) as desk,
+        LabelServer(desk, port) as server,
+        suppress(KeyboardInterrupt),
+    ):
+        note(f"Open {server.url} in a browser. Each change is saved at once; Ctrl-C ends.")
+        server.serve_forever()
+
+
+def _list(dataset: "Dataset", as_json: bool) -> None:
+    from l2r_planner.logs.labels import BONNET, Labels
+
+    labels, marks = Labels(dataset), [str(mark) for mark in dataset.marks]
+    episodes = [
+        {
+            "recording": recording.number,
+            "log": recording.log,
+            "start_s": float(recording.table.times_s[rows[0]]),
+            "end_s": float(recording.table.times_s[rows[-1]]),
+            "frames": len(rows),
+            "ending": str(ending),
+        }
+        for recording, (rows, ending) in dataset.drives()
+    ]
+    result = {
+        "labels": len(labels.names()),
+        "logged_masks": sum(int(each.table.has_mask.sum()) for each in dataset.recordings),
+        "bonnet": labels.read(BONNET) is not None,
+        "marks": marks,
+        "episodes": episodes,
+    }
+    form = ("{recording}", "{log}", "{start_s:.2f} to {end_s:.2f}", "{frames:,}", "{ending}")
+    rows = [[cell.format(**each) for cell in form] for each in episodes]
+    lines = [
+        table([["Recording", "Log", "Seconds", "Frames", "Ending"], *rows]),
+        f"\nlabels: {result['labels']}, and {result['logged_masks']:,} masks from the logs",
+        f"marks: {', '.join(map(repr, marks)) or 'none'}",
+    ]
+    answer(result, as_json, "\n".join(lines))

@@ -1,0 +1,61 @@
+"""The options that say how to read a log."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from l2r_planner.core.errors import ConfigError
+
+if TYPE_CHECKING:
+    from l2r_planner.core.config import ControlsConfig
+    from l2r_planner.logs.log import LogOptions
+
+
+def _topic(what: str) -> Any:
+    return Option(metavar="TOPIC", help=f"The topic of {what}, if several fit; or none.")
+
+
+LogPath = Annotated[
+    Path,
+    Argument(metavar="LOG", help="A bag, a tub, a folder of L2R steps or pictures, or an archive."),
+]
+Camera = Annotated[str | None, _topic("the frames")]
+Command = Annotated[str | None, _topic("the commands that the car carried out")]
+Odometry = Annotated[str | None, _topic("the odometry")]
+Mask = Annotated[str | None, _topic("true road masks")]
+Autonomy = Annotated[
+    str | None, Option(metavar="TOPIC", help="A Bool that turns false when a person takes over.")
+]
+Rate = Annotated[
+    float | None, Option(metavar="HZ", help="The frames' rate, if the log's times are wrong.")
+]
+Hold = Annotated[
+    float, Option(metavar="SECONDS", help="How long a command stays in force without a new one.")
+]
+
+
+def log_options(
+    controls: "ControlsConfig", rate: float | None, hold: float, **topics: str | None
+) -> "LogOptions":
+    from l2r_planner.logs.log import LogOptions, Role
+
+    if rate is not None and not 0.1 <= rate <= 1000:
+        raise ConfigError(f"--rate is {rate:g}; give 0.1 to 1,000 frames a second")
+    if not 0 < hold <= 3600:
+        raise ConfigError(f"--hold is {hold:g}; give up to 3,600 seconds")
+    named = {Role(role): topic for role, topic in topics.items() if topic}
+    return LogOptions(named, controls, rate, hold)
+
+
+def given_controls(config: Path | None, assignments: list[str] | None) -> "ControlsConfig":
+    """A file may also hold the settings for training, which are passed over."""
+    from l2r_planner.cli.options import given_settings
+    from l2r_planner.core.config import Config
+    from l2r_planner.core.settings import override
+
+    controls = override(Config(), given_settings(config, assignments)).controls
+    for name in given_settings(None, assignments):
+        if not name.startswith("controls."):
+            raise ConfigError(f"{name} has no part in reading a log; give it to `train`")
+    return controls

@@ -1,0 +1,119 @@
+"""Shows an agent a log, frame by frame. The car goes where the recorded driver took it."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from l2r_planner.core.errors import LogError
+from l2r_planner.core.types import NS_PER_S, Action, Decision
+from l2r_planner.evaluation.masks import iou
+from l2r_planner.learning.agent import Agent
+from l2r_planner.logs.steps import Step
+from l2r_planner.perception.view import frame_mask, view_mask
+from l2r_planner.store.run import Run
+
+
+class Moment(NamedTuple):
+    """One frame of a replay. What is unknown is NaN."""
+
+    frame: int
+    time_s: float
+    recorded_steer: float
+    recorded_accel: float
+    last_steer: float
+    steer: float
+    accel: float
+    familiarity: float
+    mask_iou: float
+    latency_ms: float
+    trained_on: bool
+    generation: int | None
+    """That of the recorded driver, in a bag of our own graph."""
+    reason: str
+
+
+class Replayer:
+    """`withhold` keeps the recorded actions from the agent, which then takes its own as applied.
+
+    `as_recorded` changes generations where the graph did.
+    """
+
+    def __init__(self, run: Run, withhold: bool = False, as_recorded: bool = False) -> None:
+        self._run, self._withhold, self._as_recorded = run, withhold, as_recorded
+        self._agent = Agent(run.trained(), run.config)
+        self._sources = run.sources(self._agent.generation)
+        self._last: Step | None = None
+
+    def see(self, step: Step, is_own: bool) -> Moment:
+        self._begin(step, is_own)
+        agent, view = self._agent, self._run.config.view
+        if agent.mind.needs_odometry and math.isnan(step.odometry.speed_mps):
+            raise LogError(
+                f"the log has no odometry, which {self._run.path} needs; a run that is trained "
+                "from such logs does without"
+            )
+        segmenter = None if step.frame is None else agent.segmenter
+        started_s, overlap = time.perf_counter(), math.nan
+        if segmenter and step.frame is not None:
+            mask = segmenter.road_mask(step.frame)
+        elif step.mask is not None:
+            mask = view_mask(step.mask, view)
+        decision = agent.think_of(mask, step.stamp_ns / NS_PER_S, step.odometry).decision
+        latency_ms = 1000 * (time.perf_counter() - started_s)
+        if segmenter and step.mask is not None:
+            overlap = iou(frame_mask(mask, view, *step.mask.shape), step.mask)
+        # A message carries single precision, and the planner goes on from its own double.
+        action = Action(*np.float32(decision.action).tolist())  # type: ignore[arg-type]
+        if not (self._withhold or action == step.action or math.isnan(step.action.steer)):
+            agent.overruled(step.action)
+        last, self._last = self._last, step
+        return Moment(
+            step.number,
+            step.time_s,
+            *step.action,
+            last.action.steer if last and not last.ending else 0.0,
+            *action,
+            _familiarity(decision),
+            overlap,
+            latency_ms,
+            any(
+                s.fingerprint == step.log and s.start_s <= step.time_s <= s.end_s
+                for s in self._sources
+            ),
+            step.generation,
+            decision.reason,
+        )
+
+    def _begin(self, step: Step, is_own: bool) -> None:
+        """Our own planner node lives on through a fault, and starts anew with each plan."""
+        if self._as_recorded and step.generation != self._agent.generation.number:
+            kept = {each.number: each for each in self._run.kept_generations()}
+            if step.generation not in kept:
+                raise LogError(
+                    f"the frame at {step.time_s:.1f} s was driven by generation {step.generation}, "
+                    f"and {self._run.path} keeps {', '.join(map(str, kept))}; see --start and --end"
+                    if step.generation
+                    else "--as-recorded is for a bag of our own nodes, with its topic `latent`"
+                )
+            self._agent = Agent(kept[step.generation], self._run.config)
+        if step.plan or (self._last and self._last.ending and not is_own):
+            self._agent.begin(step.plan)
+
+
+def replay(
+    replayers: Sequence[Replayer], steps: Iterable[Step], is_own: bool = False
+) -> Iterator[list[Moment]]:
+    """What each agent made of each step."""
+    return ([each.see(step, is_own) for each in replayers] for step in steps)
+
+
+def _familiarity(decision: Decision) -> float:
+    """To the paper's planner, a view is familiar if it has a neighbour worth following."""
+    return (
+        float(decision.rule == "neighbour")
+        if decision.familiarity is None
+        else decision.familiarity
+    )

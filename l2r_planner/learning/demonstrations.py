@@ -1,0 +1,128 @@
+"""From datasets to a run's episodes, in place of phases I and II."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from l2r_planner.core.config import Config
+from l2r_planner.core.episode import Episode
+from l2r_planner.core.errors import DatasetError
+from l2r_planner.core.plan import Ending, Phase
+from l2r_planner.core.progress import Progress
+from l2r_planner.core.types import STEP_S, Floats
+from l2r_planner.learning.learner import Learner
+from l2r_planner.learning.offer import Part, check_usable, parts_of, source_of
+from l2r_planner.learning.road_finder import networks_from_labels
+from l2r_planner.logs.dataset import Dataset
+from l2r_planner.logs.labels import Labels
+from l2r_planner.logs.marks import Drive
+from l2r_planner.logs.recording import Recording
+from l2r_planner.perception.inference import Segmenter
+from l2r_planner.perception.view import view_mask
+from l2r_planner.sim.referee import REWARD_PER_M, penalty
+from l2r_planner.store.generation import Networks
+from l2r_planner.store.run import Run
+
+_NOMINAL_MPS = 10.0  # Without odometry, a car whose throttle is open is paid as for this speed.
+
+
+def learn_from(
+    run: Run, learner: Learner, datasets: Sequence[Dataset], progress: Progress, adds: bool = False
+) -> int:
+    """Stores and learns the episodes that the run lacks, and returns how many those were.
+
+    A run that has learned takes more only if `adds`, as its U-Net then stays as it is.
+    """
+    parts, generation = parts_of(datasets), learner.generation
+    check_usable(parts, run.config)
+    new = _new(run, parts, generation.forgotten if generation else frozenset())
+    if generation and not new:
+        return 0
+    if generation and not adds:
+        raise DatasetError(
+            f"{run.path} was learned from other episodes; train into a new folder, or add these "
+            f"with `l2r-planner episodes add {run.path} DATASET`"
+        )
+    has_frames = any(recording.has_frames for recording, _ in parts)
+    if generation:
+        networks, segmenter = None, generation.segmenter() if has_frames else None
+    else:
+        networks = _first_networks(datasets, run.config, progress)
+        segmenter = Segmenter(networks.segmenter, run.config.view) if has_frames else None
+    learner.store(list(_episodes(new, segmenter, run.config, progress)))
+    learner.relearn(networks)
+    return len(new)
+
+
+def _new(run: Run, parts: Sequence[Part], forgotten: frozenset[int]) -> list[Part]:
+    held = {n: (e.source, e.ending) for n, e in enumerate(run.episodes()) if e.source}
+    known = {(source[1:], ending) for source, ending in held.values()}
+    new = [part for part in parts if (source_of(*part)[1:], part[1].ending) not in known]
+    wanted = {(source_of(*part)[1:], part[1].ending) for part in parts}
+    logs = {recording.fingerprint for recording, _ in parts}
+    stale = [
+        str(number)
+        for number, (source, ending) in held.items()
+        if source.fingerprint in logs
+        and (source[1:], ending) not in wanted
+        and number not in forgotten
+    ]
+    if stale:
+        raise DatasetError(
+            f"the marks have changed since {run.path} was learned; train into a new folder, or "
+            f"first run `l2r-planner episodes forget {run.path} {' '.join(stale)}`"
+        )
+    return new
+
+
+def _first_networks(datasets: Sequence[Dataset], config: Config, progress: Progress) -> Networks:
+    most = config.unet.images // len(datasets)
+    if labelled := [each for dataset in datasets for each in Labels(dataset).labelled(most)]:
+        return networks_from_labels(((e.frame(), e.mask()) for e in labelled), config, progress)
+    return Networks(b"", b"", {}, np.empty(0), np.empty((0, 2)))
+
+
+def _episodes(
+    parts: Sequence[Part], segmenter: Segmenter | None, config: Config, progress: Progress
+) -> Iterator[Episode]:
+    done, total = 0, sum(len(drive.rows) for _, drive in parts)
+    for recording, drive in parts:
+        bits = []
+        for row in drive.rows:
+            # The memory must hold masks as the car will see them, with the U-Net's own errors.
+            if segmenter and recording.has_frames:
+                mask = segmenter.road_mask(recording.frame(row))
+            else:
+                mask = view_mask(recording.mask(row), config.view)
+            bits.append(np.packbits(mask, axis=-1))
+            progress("Masks", done := done + 1, total)
+        yield _episode(recording, drive, np.array(bits), config)
+
+
+def _episode(recording: Recording, drive: Drive, bits: np.ndarray, config: Config) -> Episode:
+    table, rows = recording.table, drive.rows
+    spans_s = np.append(np.diff(table.times_s[rows]), recording.step_s)
+    actions, odometry = table.actions[rows], table.odometry[rows]
+    if recording.in_radians:
+        actions[:, 0] *= recording.controls.lock_rad / config.controls.lock_rad
+    speeds = odometry[:, 0] if recording.has_odometry else _NOMINAL_MPS * (actions[:, 1] > 0)
+    episode = Episode(
+        Phase.DEMO,
+        drive.ending,
+        bits,
+        odometry.astype(np.float32),
+        actions.clip(-1, 1).astype(np.float32),
+        _rewards(speeds, spans_s, drive.ending),
+        step_s=recording.step_s,
+        source=source_of(recording, drive),
+    )
+    if np.allclose(spans_s, STEP_S, atol=1e-4):
+        return episode
+    return replace(episode, timing_s=np.column_stack([spans_s, 0 * spans_s]).astype(np.float32))
+
+
+def _rewards(speeds_mps: Floats, spans_s: Floats, ending: Ending) -> Floats:
+    rewards = REWARD_PER_M * speeds_mps * spans_s
+    rewards[-1] -= 0 if ending is Ending.CUT else penalty(float(speeds_mps[-1]))
+    return rewards.astype(np.float32)

@@ -1,0 +1,151 @@
+"""How the imitating planner learns. Its own drives are stored, but it copies only others'."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from l2r_planner.core.config import Config
+from l2r_planner.core.episode import Episode
+from l2r_planner.core.errors import RunError
+from l2r_planner.core.plan import Merit, Phase
+from l2r_planner.core.progress import Progress
+from l2r_planner.core.types import Floats, Mask, Pixels
+from l2r_planner.learning.weights import train_mask_vae
+from l2r_planner.memory.demos import CHECKS, GLANCE_S, Demos, demo_keys
+from l2r_planner.memory.returns import crash_returns, discounted_returns
+from l2r_planner.perception.inference import Encoder
+from l2r_planner.perception.vae import CheckingVae
+from l2r_planner.perception.view import shrink_masks
+from l2r_planner.store.generation import Networks
+
+_AHEAD_S, _STILL_S, _STILL_SHARE = 0.5, 1.0, 0.03
+_LEAST_POINTS, _SAMPLE = 20, 600
+_SAME_MOMENT_S, _RARE_PERCENTILE, _STRANGE, _LEAST_STRANGE = 3.0, 95, 1.5, 0.3
+_MOST_CARRIED = 0.98
+
+
+class ImitationMethod:
+    def __init__(self, config: Config, progress: Progress) -> None:
+        self._config, self._progress = config, progress
+        self._episodes: dict[int, Episode] = {}
+        self._shrunk: list[Pixels] = []
+
+    def remember(self, number: int, episode: Episode) -> None:
+        if episode.phase is Phase.DEMO:
+            self._shrunk.append(shrink_masks(episode.masks(), self._config.view))
+            self._episodes[number] = replace(episode, mask_bits=episode.mask_bits[:0].copy())
+
+    def merit(self, first: int) -> Merit | None:
+        return None
+
+    def learn(self, networks: Networks, rng: np.random.Generator) -> tuple[Networks, Demos]:
+        config, episodes = self._config, list(self._episodes.values())
+        speeds = np.concatenate([each.odometry[:, 0] for each in episodes] or [[]])
+        usual_mps = max(float(np.percentile(speeds, 90)), 1e-3) if len(speeds) else math.nan
+        values = [self._values(each) for each in episodes]
+        worthy = [(v >= 0) & _moves(e, usual_mps) for e, v in zip(episodes, values, strict=True)]
+        if (count := sum(map(np.count_nonzero, worthy))) < _LEAST_POINTS:
+            raise RunError(
+                f"only {count} steps show the car driving forward, away from a crash; "
+                f"imitation needs {_LEAST_POINTS}, and does well from a few laps"
+            )
+        shrunk, sides = np.concatenate(self._shrunk), (1, -1)[: 1 + config.memory.mirror]
+        networks = train_mask_vae(CheckingVae, networks, shrunk, config, rng, self._progress)
+        latents = [Encoder(networks.encoder).latents(shrunk[..., ::side]) for side in sides]
+        scales, kept = _scales(latents[0], shrunk), np.concatenate(worthy)
+        keys = [demo_keys(each, scales) for each in latents]
+        starts = np.cumsum([0, *map(len, episodes)])
+        before = np.concatenate([at + _glances(e) for at, e in zip(starts, episodes, strict=False)])
+
+        def column(*by_side: np.ndarray) -> np.ndarray:
+            return np.concatenate([each[kept] for each in (by_side * 2)[: len(sides)]])
+
+        steers, pedals = np.concatenate([each.actions for each in episodes]).T
+        pace = np.nan_to_num(speeds / usual_mps)
+        demos = Demos(
+            keys=column(*keys),
+            context=column(*(np.column_stack([k[before], pace]) for k in keys)).astype(np.float16),
+            episodes=column(np.repeat(list(self._episodes), np.diff(starts)).astype(np.int32)),
+            steps=column(np.concatenate([np.arange(len(e), dtype=np.int32) for e in episodes])),
+            mirrored=column(kept & False, kept | True),
+            steers=column(steers, 0 - steers),
+            pedals=column(pedals),
+            wanted_mps=column(np.concatenate([_later(e, _AHEAD_S) for e in episodes])),
+            values=column(np.concatenate(values).astype(np.float32)),
+            scales=scales,
+            usual_mps=usual_mps,
+        )
+        step_s = float(np.median(np.concatenate([each.spans_s for each in episodes])))
+        return networks, _calibrated(demos, step_s, config.imitation.neighbours)
+
+    def _values(self, episode: Episode) -> Floats:
+        """Negative shortly before a crash or a takeover. The end of a recording costs nothing."""
+        memory, rewards = self._config.memory, episode.rewards
+        if episode.failed:
+            return crash_returns(rewards, memory.discount, memory.unsafe_offset_steps)
+        onward = max(float(rewards.mean()), 0.0) / (1 - memory.discount)
+        return discounted_returns(rewards, memory.discount, onward)
+
+
+def _times_s(episode: Episode) -> Floats:
+    return np.cumsum(episode.spans_s, dtype=float) - episode.spans_s
+
+
+def _later(episode: Episode, ahead_s: float) -> Floats:
+    times_s = _times_s(episode)
+    return np.interp(times_s + ahead_s, times_s, episode.odometry[:, 0]).astype(np.float32)
+
+
+def _moves(episode: Episode, usual_mps: float) -> Mask:
+    """A car that copied its driver's waiting would wait for ever."""
+    if math.isfinite(usual_mps):
+        return _later(episode, _STILL_S) > _STILL_SHARE * usual_mps
+    times_s, pushes = _times_s(episode), np.cumsum(episode.actions[:, 1] > 0)
+    return np.asarray(np.interp(times_s + _STILL_S, times_s, pushes) > np.append(0, pushes[:-1]))
+
+
+def _glances(episode: Episode) -> np.ndarray:
+    """For each step, the earlier one that is nearest to `GLANCE_S` before it."""
+    times_s, steps = _times_s(episode), np.arange(len(episode))
+    nearest = np.rint(np.interp(times_s - GLANCE_S, times_s, steps)).astype(int)
+    return np.minimum(nearest, (steps - 1).clip(0))
+
+
+def _scales(latents: Floats, shrunk: Pixels) -> Floats:
+    """A VAE gives every dimension the same spread, however little of the mask it stands for."""
+    some = slice(None, None, len(latents) // 5000 + 1)
+    own = latents[some, :-CHECKS] - latents[some, :-CHECKS].mean(axis=0, dtype=float)
+    spread = own.T @ own / len(own) + 0.01 * np.eye(own.shape[1])
+    slopes = np.linalg.solve(spread, own.T @ shrunk[some].reshape(len(own), -1) / len(own))
+    scales = np.sqrt(np.linalg.norm(slopes, axis=1))
+    return np.asarray(scales / max(np.sqrt((own * scales).var(axis=0).mean()), 1e-6), np.float32)
+
+
+def _calibrated(demos: Demos, step_s: float, neighbours: int) -> Demos:
+    """Tries the memory on its own steps, each without those of the same moment."""
+    follows = (np.diff(demos.steps) == 1) & (np.diff(demos.episodes) == 0) & ~demos.mirrored[1:]
+    firsts, reach = np.flatnonzero(follows), math.ceil(_SAME_MOMENT_S / step_s)
+    reach = min(reach, len(firsts) // 8)
+
+    def tried(point: int) -> tuple[float, float]:
+        distances, points = demos.nearest(demos.keys[point], neighbours + 2 * reach)
+        apart = np.abs(demos.steps[points] - demos.steps[point]) > reach
+        apart |= demos.episodes[points] != demos.episodes[point]
+        others = distances[apart][:neighbours], points[apart][:neighbours]
+        advice = demos.advise(demos.keys[point], demos.context[point], *others)
+        return demos.steers[point] - advice.steer, advice.distance
+
+    if not len(firsts):
+        return demos
+    sample = firsts[:: len(firsts) // _SAMPLE + 1]
+    (misses, distances), (next_misses, _) = (
+        np.array([*map(tried, s)]).T for s in (sample, sample + 1)
+    )
+    carried = min(misses @ next_misses / max(misses @ misses, 1e-12), _MOST_CARRIED)
+    strange = _STRANGE * float(np.percentile(distances, _RARE_PERCENTILE))
+    return replace(
+        demos,
+        strange_distance=max(strange, _LEAST_STRANGE),
+        habit_s=-step_s / math.log(carried) if carried > 0.01 else 0.0,
+    )

@@ -1,0 +1,64 @@
+"""Puts every stream of a bag on the camera's clock.
+
+A stamp says when something happened, and the log time only when it was heard. But a stamp may be
+zero, missing or from another clock, and simulation time may run at any rate and be set back.
+"""
+
+import numpy as np
+
+from l2r_planner.core.types import MAX_GAP_S, NS_PER_S, Ints, Mask
+
+_PLACE, _LOGGED, _STAMP = range(3)
+_AFTER_RESET_NS = 10 * NS_PER_S
+_SAME_CLOCK_NS = 2 * NS_PER_S
+
+
+class Clock:
+    """From the `Stream.times` of the camera."""
+
+    def __init__(self, times: Ints) -> None:
+        logged, stamps = times[:, _LOGGED], times[:, _STAMP]
+        # Where the log time itself was set back, only the order in the file tells what came when.
+        self._by = _LOGGED if (np.diff(logged) > -MAX_GAP_S * NS_PER_S).all() else _PLACE
+        self._heard = np.maximum.accumulate(times[:, self._by])
+        stamped = stamps != 0
+        stamped[0] |= len(stamps) > 1 and 0 < stamps[1] < _SAME_CLOCK_NS  # A simulation's start.
+        self.is_stamped = stamped.mean() > 0.5 and (
+            len(stamps) < 2 or np.count_nonzero(np.diff(stamps)) > (len(stamps) - 1) / 4
+        )
+        own = logged
+        if self.is_stamped:
+            # A frame without a stamp is taken to have been as late as the last one that had one.
+            last = np.maximum.accumulate(
+                np.where(stamped, np.arange(len(stamps)), stamped.argmax())
+            )
+            own = logged + (stamps - logged)[last]
+        falls = -np.diff(own, prepend=own[0])
+        self.resets: Mask = falls > MAX_GAP_S * NS_PER_S
+        self._own, self._shifts = own, np.cumsum(self.resets * (falls + _AFTER_RESET_NS))
+        self.stamps_ns: Ints = np.maximum.accumulate(own + self._shifts)
+        self.repeats: Mask = np.diff(self.stamps_ns, prepend=self.stamps_ns[0] - 1) == 0
+        self._logged = logged
+
+    def read(self, times: Ints) -> Ints:
+        """The camera's time for each message of another stream."""
+        heard, stamps = times[:, self._by], times[:, _STAMP]
+        after = np.searchsorted(self._heard, heard, "right").clip(0, len(self._heard) - 1)
+        before = np.where(self._heard[after] > heard, after - 1, after).clip(0)
+        # Between two frames time is shared out evenly; outside them it runs as the log's does.
+        at = self.stamps_ns[before] + times[:, _LOGGED] - self._logged[before]
+        between = (before < after) & ~self.resets[after]
+        share = (heard - self._heard[before]) / np.maximum(
+            self._heard[after] - self._heard[before], 1
+        )
+        gained = (share * (self.stamps_ns[after] - self.stamps_ns[before])).astype(np.int64)
+        at = np.where(between, self.stamps_ns[before] + gained, at)
+        if not self.is_stamped or (len(stamps) > 1 and not np.ptp(stamps)):
+            return at
+        guess = at
+        for near in (after, before):
+            fits = np.abs(stamps - self._own[near]) < _SAME_CLOCK_NS
+            fits |= np.abs(stamps + self._shifts[near] - guess) < _SAME_CLOCK_NS
+            is_set = (stamps != 0) | ((self._own[near] == 0) & (np.arange(len(stamps)) == 0))
+            at = np.where(fits & is_set, stamps + self._shifts[near], at)
+        return at

@@ -1,0 +1,159 @@
+"""What every kind of log is to the rest of the stack."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from l2r_planner.core.config import ControlsConfig
+from l2r_planner.core.errors import LogError
+from l2r_planner.core.plan import Ending, Plan
+from l2r_planner.core.types import NS_PER_S, Floats, Ints, Mask, Pixels
+
+MAX_FRAMES = 1_000_000
+NONE = "none"
+"""In place of a topic: do without."""
+_LISTED_TOPICS = 60
+
+
+class Role(StrEnum):
+    CAMERA = "camera"
+    MASK = "mask"
+    ODOMETRY = "odometry"
+    COMMAND = "command"
+    AUTONOMY = "autonomy"
+
+
+class Topic(NamedTuple):
+    name: str
+    type: str
+    messages: int
+    role: Role | None = None
+    """What it would be taken for."""
+    allowed: tuple[Role, ...] = ()
+    """What else it can be named as."""
+
+
+@dataclass(frozen=True)
+class LogOptions:
+    """How to read a log. A topic that is not named is found."""
+
+    topics: dict[Role, str] = field(default_factory=dict)
+    controls: ControlsConfig = field(default_factory=ControlsConfig)
+    rate_hz: float | None = None
+    """Frames come at this rate, whatever their times say."""
+    hold_s: float = 1.0
+    """How long a command or an odometry reading stays in force."""
+
+
+class Optics(NamedTuple):
+    fov_deg: float
+    horizon: float
+
+
+@dataclass
+class Timeline:
+    """Everything but the pictures, with one row for each frame of the camera."""
+
+    stamps_ns: Ints
+    """They never fall: a clock that was set back goes on after a gap."""
+    names: Sequence[str]
+    actions: Floats | None = None
+    odometry: Floats | None = None
+    in_radians: bool = False
+    """Whether the steering is an angle over `controls.lock_rad`, which may exceed 1."""
+    problems: dict[int, str] = field(default_factory=dict)
+    """Why a frame is of no use."""
+    endings: dict[int, Ending] = field(default_factory=dict)
+    """The frames that the next one does not follow on from."""
+    optics: Optics | None = None
+    plans: dict[int, Plan] = field(default_factory=dict)
+    """In a bag of our own graph, the frames at which episodes began."""
+    generations: dict[int, int] = field(default_factory=dict)
+    """Likewise, the generation that each frame was encoded by."""
+    is_own: bool = False
+    notes: list[str] = field(default_factory=list)
+
+
+class Shot(NamedTuple):
+    """One frame's pictures. Each is decoded when it is asked for, and may raise MessageError."""
+
+    frame: Callable[[], Pixels] | None
+    mask: Callable[[], Mask] | None = None
+    """It covers the whole frame, at any size."""
+
+
+class Log(ABC):
+    kind: str
+    topics: list[Topic]
+    duration_s: float | None = None
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.notes: list[str] = []
+        """What is wrong with its files."""
+
+    @abstractmethod
+    def timeline(self, options: LogOptions) -> Timeline: ...
+
+    @abstractmethod
+    def shots(self, options: LogOptions) -> Iterator[Shot]:
+        """One for each row of the timeline."""
+
+    @property
+    def messages(self) -> int:
+        return sum(topic.messages for topic in self.topics)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def choices(self, role: Role) -> list[str]:
+        return [topic.name for topic in self.topics if topic.role is role and topic.messages]
+
+    def choose(self, options: LogOptions) -> dict[Role, str]:
+        """The topic for each role that has one."""
+        chosen, problems = {}, []
+        for role in Role:
+            given, found = options.topics.get(role), self.choices(role)
+            if given and given.lower() != NONE:
+                chosen[role] = self._named(role, given)
+            elif not given and len(found) == 1:
+                chosen[role] = found[0]
+            elif not given and found:
+                problems.append(f"--{role} {' | '.join(found)}")
+        if Role.CAMERA not in chosen and not self.can_do_without_camera(options):
+            held = [f"{t.name} ({t.type}, {t.messages})" for t in self.topics[:_LISTED_TOPICS]]
+            more = ["..."] * (len(self.topics) > _LISTED_TOPICS)
+            raise LogError(f"{self.path} has no camera. It has: {', '.join(held + more) or NONE}")
+        if problems:
+            raise LogError(f"in {self.path} several topics fit; choose {', and '.join(problems)}")
+        return chosen
+
+    def can_do_without_camera(self, options: LogOptions) -> bool:
+        """Also true where there are several, and the choice is still to be made."""
+        return Role.CAMERA not in options.topics and bool(self.choices(Role.CAMERA))
+
+    def _named(self, role: Role, given: str) -> str:
+        fitting = [t.name for t in self.topics if t.messages and role in (t.role, *t.allowed)]
+        for name in fitting:
+            if name.strip("/") == given.strip("/"):
+                return name
+        raise LogError(
+            f"{self.path} has no {role} messages on {given}; "
+            + (f"choose from {', '.join(fitting)}" if fitting else "none of its topics has any")
+        )
+
+
+def check_size(path: Path, frames: int) -> None:
+    if frames > MAX_FRAMES:
+        raise LogError(f"{path} is over the limit of {MAX_FRAMES:,} frames; split it")
+
+
+def evenly(numbers: Ints, rate_hz: float) -> Ints:
+    """The stamps of frames that have none."""
+    return np.asarray(np.rint((numbers - numbers[0]) * (NS_PER_S / rate_hz)), np.int64)

@@ -1,0 +1,111 @@
+"""The memory of demonstrations: what another driver did in each view."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from l2r_planner.core.types import Floats, Ints, Mask, Support
+from l2r_planner.memory.views import UNFAMILIAR
+
+CHECKS = 2
+"""A latent ends with its error of reconstruction, and the share of its mask that is road."""
+GLANCE_S = 0.3
+"""A decision also heeds the view of this long ago."""
+_CITED, _PACERS, _CAUTION = 5, 30, 0.3
+_FALL_OFF, _RIDGE, _ERROR_SCALE = 2.0, 0.05, 0.05
+_SEARCH_SLACK = 0.5
+
+
+class Advice(NamedTuple):
+    steer: float
+    pedal: float
+    wanted_mps: float
+    """NaN if the demonstrations have no odometry."""
+    distance: float
+    """To the nearest view."""
+    support: tuple[Support, ...]
+    """The points that weigh most in the steering."""
+
+
+def demo_keys(latents: Floats, scales: Floats) -> Floats:
+    """The metric. `scales` says how much of the mask each dimension of the latent accounts for."""
+    parts = [latents[..., :-CHECKS] * scales, latents[..., -CHECKS:-1] / _ERROR_SCALE]
+    return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class Demos:
+    """One array per attribute, indexed by point number."""
+
+    keys: Floats
+    context: Floats
+    """The key of `GLANCE_S` before, and the speed over `usual_mps` or else 0."""
+    episodes: Ints
+    steps: Ints
+    mirrored: Mask
+    steers: Floats
+    pedals: Floats
+    wanted_mps: Floats
+    """The speed a moment later."""
+    values: Floats
+    scales: Floats
+    usual_mps: float
+    """NaN without odometry."""
+    strange_distance: float = 1.0
+    """Well past how far nearly all remembered views lie from those of other moments."""
+    habit_s: float = 0.0
+    """For how long a driver goes on steering more or less than the views account for."""
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @property
+    def knows_speed(self) -> bool:
+        return bool(np.isfinite(self.usual_mps))
+
+    @cached_property
+    def tree(self) -> KDTree:
+        return KDTree(self.keys, leafsize=32)
+
+    def familiarity(self, distance: float) -> float:
+        return float(UNFAMILIAR ** (distance / self.strange_distance) ** 2)
+
+    def nearest(self, key: Floats, count: int) -> tuple[Floats, Ints]:
+        ranks = range(1, min(count, len(self)) + 1)
+        distances, points = self.tree.query(key, ranks, eps=_SEARCH_SLACK)
+        return distances, points
+
+    def advise(self, key: Floats, context: Floats, distances: Floats, points: Ints) -> Advice:
+        """The steering is read off a plane that is fitted through the neighbours' steering.
+
+        Their plain mean would steer too little wherever the car is at the edge of what was shown.
+        """
+        weights = np.exp(-_FALL_OFF * (distances / max(distances[-1], 1e-9)) ** 2)
+        weights /= weights.sum()
+        known = np.hstack([self.keys[points], self.context[points]], dtype=float)
+        here = np.clip(np.append(key, context), known.min(axis=0), known.max(axis=0))
+        middle = weights @ known
+        known -= middle
+        spread = (known.T * weights) @ known + _RIDGE * np.eye(len(here))
+        shares = weights * (1 + known @ np.linalg.solve(spread, here - middle))
+        steers = self.steers[points]
+        cited = np.argsort(-shares, kind="stable")[:_CITED]
+        chosen, pacers = points[cited], points[:_PACERS]
+        columns = (
+            self.episodes[chosen],
+            self.steps[chosen],
+            self.mirrored[chosen],
+            distances[cited],
+            self.values[chosen],
+            steers[cited],
+        )
+        return Advice(
+            float(np.clip(shares @ steers, steers.min(), steers.max())),
+            float(self.pedals[pacers].mean()),
+            float(np.sort(self.wanted_mps[pacers])[int(_CAUTION * len(pacers))]),
+            float(distances[0]),
+            tuple(map(Support, *(column.tolist() for column in columns))),
+        )

@@ -1,0 +1,81 @@
+"""The imitating planner's per-frame decision, the same in-process and in the planner node."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from l2r_planner.core.config import ImitationConfig
+from l2r_planner.core.types import KPH_PER_MPS, MAX_GAP_S, STOP, Action, Decision, Floats, Odometry
+from l2r_planner.memory.demos import GLANCE_S, Advice, Demos, demo_keys
+from l2r_planner.memory.views import UNFAMILIAR
+from l2r_planner.planning.actions import cruise
+
+_LEAST_ROAD = 0.02
+_LOST, _PATIENCE_S = 0.05, 0.5  # The car stops after this long with views less familiar than that.
+_LEAST_PACE = 0.4
+_RATES_HELD = 200
+
+
+class ImitationPilot:
+    """Does as the demonstrator did in similar views, and never goes faster.
+
+    Its own past steering is no input: a planner that learns to repeat that looks good on a log,
+    and drifts off the road on a car. It only carries on what another driver was doing differently.
+    """
+
+    def __init__(self, demos: Demos, config: ImitationConfig) -> None:
+        self._demos, self._config = demos, config
+        self._seen: deque[tuple[float, Floats]] = deque(maxlen=_RATES_HELD)
+        self._advised = self._lead = self._lost_s = 0.0
+
+    def decide(self, time_s: float, latent: Floats, odometry: Odometry) -> Decision:
+        demos, speed_mps = self._demos, odometry.speed_mps
+        if not np.isfinite(latent).all() or (demos.knows_speed and not math.isfinite(speed_mps)):
+            self._seen.clear()
+            return Decision(STOP, "bad_input")
+        key = demo_keys(latent, demos.scales)
+        elapsed_s = self._take_in(time_s, key)
+        context = np.append(
+            self._seen[0][1], speed_mps / demos.usual_mps if demos.knows_speed else 0
+        )
+        advice = demos.advise(key, context, *demos.nearest(key, self._config.neighbours))
+        familiarity = demos.familiarity(advice.distance) if latent[-1] > _LEAST_ROAD else 0.0
+
+        self._lead *= math.exp(-elapsed_s / demos.habit_s) if demos.habit_s else 0.0
+        self._advised = advice.steer
+        # A car that starts out lost must not move at all.
+        lost_s = self._lost_s + elapsed_s if elapsed_s else _PATIENCE_S
+        self._lost_s = lost_s if familiarity < _LOST else 0.0
+        if latent[-1] <= _LEAST_ROAD or self._lost_s >= _PATIENCE_S:
+            accel, bound = STOP.accel, "unfamiliar" if latent[-1] > _LEAST_ROAD else "no_road"
+        else:
+            accel = self._pedal(advice, speed_mps, familiarity)
+            bound = "demonstrated" if familiarity >= UNFAMILIAR else "unfamiliar"
+        action = Action(*np.clip([advice.steer + self._lead, accel], -1, 1).tolist())
+        return Decision(action, "demonstration", advice.support, familiarity, bound=bound)
+
+    def overruled(self, action: Action) -> None:
+        """The car did this, and not what was last decided."""
+        self._lead = action.steer - self._advised
+
+    def _take_in(self, time_s: float, key: Floats) -> float:
+        """Returns the time since the last frame, or 0. The oldest one held is then the glance."""
+        seen = self._seen
+        # Rounded, so that the same frames give the same actions whatever the clock's origin.
+        elapsed_s = round(time_s - seen[-1][0], 4) if seen else 0.0
+        if not 0 < elapsed_s < MAX_GAP_S:
+            seen.clear()
+            elapsed_s = self._lead = 0.0
+        seen.append((time_s, key))
+        while len(seen) > 2 and round(time_s - (seen[0][0] + seen[1][0]) / 2, 4) > GLANCE_S:
+            seen.popleft()
+        return elapsed_s
+
+    def _pedal(self, advice: Advice, speed_mps: float, familiarity: float) -> float:
+        pace = self._config.pace * max(min(familiarity / UNFAMILIAR, 1.0), _LEAST_PACE)
+        if not self._demos.knows_speed:
+            return min(advice.pedal, advice.pedal * pace)
+        held = cruise(speed_mps, pace * advice.wanted_mps * KPH_PER_MPS)
+        # Past the wanted speed, the demonstrator's own throttle must not carry the car on.
+        return held + (advice.pedal if held > 0 else min(advice.pedal, 0))
