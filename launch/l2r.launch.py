@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from l2r_planner.ros.launching import Argument, simulation
-from l2r_planner.ros.names import NODES
+from l2r_planner.ros.launching import Argument, launch_description
+from l2r_planner.ros.names import SIMULATION
 
-EXECUTABLES = NODES
+EXECUTABLES = SIMULATION
 FIXED = {"sim.name": "l2r"}
 ARGUMENTS = {
     "job": Argument("job", "train, practice, or evaluate, which is the default"),
@@ -18,8 +18,9 @@ ARGUMENTS = {
     "laps": Argument("race.laps", "For evaluation: laps in each race"),
     "episodes": Argument("race.episodes", "For evaluation: races, each from another start"),
     "host": Argument("l2r.host", "The simulator's address; 127.0.0.1 if none is given"),
+    "record": Argument("record.bag", "Write the topics to this new bag"),
 }
 
 
 def generate_launch_description() -> Any:
-    return simulation(EXECUTABLES, FIXED, ARGUMENTS)
+    return launch_description(EXECUTABLES, FIXED, ARGUMENTS)

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from l2r_planner.ros.launching import Argument, simulation
-from l2r_planner.ros.names import NODES
+from l2r_planner.ros.launching import Argument, launch_description
+from l2r_planner.ros.names import SIMULATION
 
-EXECUTABLES = NODES
+EXECUTABLES = SIMULATION
 FIXED = {"job": "race"}
 ARGUMENTS = {
     "run": Argument("run", "A trained run's folder; the starter if none is given"),
@@ -18,8 +18,9 @@ ARGUMENTS = {
     "practice": Argument("race.practice", "true: go a little faster than memory has survived"),
     "sim": Argument("sim.name", "builtin, l2r, carracing, metadrive or an adapter"),
     "realtime": Argument("realtime", "true: the simulator does not wait for commands"),
+    "record": Argument("record.bag", "Write the topics to this new bag"),
 }
 
 
 def generate_launch_description() -> Any:
-    return simulation(EXECUTABLES, FIXED, ARGUMENTS)
+    return launch_description(EXECUTABLES, FIXED, ARGUMENTS)

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from l2r_planner.ros.launching import Argument, simulation
-from l2r_planner.ros.names import NODES
+from l2r_planner.ros.launching import Argument, launch_description
+from l2r_planner.ros.names import SIMULATION
 
-EXECUTABLES = NODES
+EXECUTABLES = SIMULATION
 FIXED = {"job": "train"}
 ARGUMENTS = {
     "run": Argument("run", "A new folder, or a run to go on with"),
@@ -19,4 +19,4 @@ ARGUMENTS = {
 
 
 def generate_launch_description() -> Any:
-    return simulation(EXECUTABLES, FIXED, ARGUMENTS)
+    return launch_description(EXECUTABLES, FIXED, ARGUMENTS)

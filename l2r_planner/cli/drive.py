@@ -34,6 +34,9 @@ def drive(
     realtime: Annotated[
         bool, Option("--realtime", help="The simulator does not wait for commands.")
     ] = False,
+    record: Annotated[
+        Path | None, Option(metavar="BAG", help="Write the topics to a new MCAP bag.")
+    ] = None,
     video: options.VideoFile = None,
     sim: options.Sim = None,
     config: options.ConfigFile = None,
@@ -46,6 +49,7 @@ def drive(
     require_ros()
     from l2r_planner.core.presets import implied_preset
     from l2r_planner.learning.start import run_to_train
+    from l2r_planner.logs.folders import check_new_bag
     from l2r_planner.report.video import Video
     from l2r_planner.ros.drive import drive as drive_graph
     from l2r_planner.ros.options import split_options
@@ -61,11 +65,14 @@ def drive(
     flags |= {
         name: True for name, on in (("realtime", realtime), ("race.practice", practice)) if on
     }
+    flags |= {"record.bag": str(record)} if record else {}
     fixed = {"job": "train" if trains else "race", "race.learn": True}
     graph, settings = split_options({"race.episodes": 2} | given | flags | fixed)
     with ExitStack() as stack:
         film = stack.enter_context(closing(Video(video))) if video else None
         check_writable(video)
+        if record:
+            check_new_bag(record)
         folder = out or Path(stack.enter_context(TemporaryDirectory(prefix="l2r-planner-")))
         if trains:
             own = {"training.tracks": track, "training.seed": graph.race.seed}
@@ -85,5 +92,6 @@ def drive(
     )
     lines += [f"frame to command: p50 {p50:.1f} ms, p99 {p99:.1f} ms"] if p50 else []
     lines += [f"video: {video}"] if video else []
+    lines += [f"bag: {record}"] if record else []
     scores = [score.model_dump() for score in result.scores]
     answer(asdict(result) | {"scores": scores}, as_json, "\n".join(lines))

@@ -59,8 +59,8 @@ def import_(
         note(f"note: {each}")
     causes = "".join(f", {count:,} {cause}" for cause, count in done.skipped_by_cause.items())
     lines = [
-        f"{out}: recording {done.recording} has {done.frames:,} frames in {done.episodes} episodes, "
-        f"{done.step_s:g} s apart, with {done.masks:,} masks",
+        f"{out}: recording {done.recording} has {done.frames:,} frames in {done.episodes} "
+        f"episodes, {done.step_s:g} s apart, with {done.masks:,} masks",
         f"of {done.frames_in_log:,} frames in the log, {done.resampled_away:,} lay between steps; "
         f"{done.skipped:,} were skipped{causes.replace(',', ':', 1)}",
         *(f"{role:9} {topic}" for role, topic in done.topics.items()),

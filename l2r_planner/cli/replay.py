@@ -87,7 +87,8 @@ def replay(
     if not as_recorded and len({each.generation for each in ours} - {None}) > 1:
         result["notes"].append("the memory was updated during this bag; see --as-recorded")
     failed = [
-        f"{key} is {_shown(result[key], '.4g')}, and must be at {'least' if sign > 0 else 'most'} {limit:g}"
+        f"{key} is {_shown(result[key], '.4g')}, and must be "
+        f"at {'least' if sign > 0 else 'most'} {limit:g}"
         for sign, key, limit in limits
         if result[key] is None or sign * (result[key] - limit) < 0
     ]

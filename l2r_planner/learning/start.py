@@ -67,7 +67,8 @@ def _check_steps(config: Config, has_prior: bool, drives: bool) -> None:
         )
     if not has_prior and config.training.steps < _LEAST_STEPS:
         raise ConfigError(
-            f"training.steps is {config.training.steps}; without --from, give {_LEAST_STEPS} or more"
+            f"training.steps is {config.training.steps}; without --from, "
+            f"give {_LEAST_STEPS} or more"
         )
 
 

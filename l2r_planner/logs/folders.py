@@ -8,7 +8,7 @@ from lzma import LZMAError
 from pathlib import Path
 from zlib import error as ZlibError
 
-from l2r_planner.core.errors import LogError
+from l2r_planner.core.errors import LogError, OutputError
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 _ARCHIVES = (".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2", ".zip")
@@ -29,6 +29,11 @@ def listed(folder: Path) -> list[Path]:
 
 def pictures_in(folder: Path) -> list[Path]:
     return [path for path in listed(folder) if path.suffix.lower() in PICTURE_SUFFIXES]
+
+
+def check_new_bag(path: Path) -> None:
+    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise OutputError(f"{path} exists; give a new name for the bag")
 
 
 def is_archive(path: Path) -> bool:

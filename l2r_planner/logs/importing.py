@@ -57,8 +57,8 @@ def import_log(path: Path, out: Path, options: LogOptions, progress: Progress = 
         if (widest := np.nanmax(np.abs(table.actions[:, 0]), initial=0)) > 1.001:
             lock_rad = options.controls.lock_rad
             notes.append(
-                f"it steers up to {widest * lock_rad:.2f} rad, past controls.lock_rad = {lock_rad:g}; "
-                "training widens the lock to fit"
+                f"it steers up to {widest * lock_rad:.2f} rad, past controls.lock_rad = "
+                f"{lock_rad:g}; training widens the lock to fit"
             )
         return Imported(
             recording.number,

@@ -18,6 +18,10 @@ TWIST, TWIST_STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStampe
 ACKERMANN = "ackermann_msgs/msg/AckermannDrive"
 ACKERMANN_STAMPED = f"{ACKERMANN}Stamped"
 DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
+VEHICLE_TYPES = (
+    *(IMAGE, COMPRESSED_IMAGE, CAMERA_INFO, ODOMETRY, BOOL),
+    *(JOY, TWIST, TWIST_STAMPED, ACKERMANN, ACKERMANN_STAMPED),
+)
 _DRIVE_FIELDS = ("steering_angle", "steering_angle_velocity", "speed", "acceleration", "jerk")
 
 

@@ -19,13 +19,18 @@ class Scribe:
         bag.add_topic(COMMAND, rostypes.JOY)
 
     def add(self, stamp_ns: int, frame: Pixels, odometry: Odometry, action: Action) -> None:
-        header = _new("std_msgs/Header", _new("builtin_interfaces/Time", *divmod(stamp_ns, NS_PER_S)), "")
+        header = _new(
+            "std_msgs/Header", _new("builtin_interfaces/Time", *divmod(stamp_ns, NS_PER_S)), ""
+        )
         rows, columns = frame.shape[:2]
         image = (header, rows, columns, "rgb8", 0, 3 * columns, frame.ravel())
         linear = _new("geometry_msgs/Vector3", odometry.speed_mps, 0.0, 0.0)
         angular = _new("geometry_msgs/Vector3", 0.0, 0.0, odometry.yaw_rate_rps)
         nowhere = _new("geometry_msgs/Point", 0, 0, 0), _new("geometry_msgs/Quaternion", 0, 0, 0, 1)
-        pose, twist = _new("geometry_msgs/Pose", *nowhere), _new("geometry_msgs/Twist", linear, angular)
+        pose, twist = (
+            _new("geometry_msgs/Pose", *nowhere),
+            _new("geometry_msgs/Twist", linear, angular),
+        )
         motion = (
             _new("geometry_msgs/PoseWithCovariance", pose, np.zeros(36)),
             _new("geometry_msgs/TwistWithCovariance", twist, np.zeros(36)),
@@ -36,7 +41,9 @@ class Scribe:
             (COMMAND, rostypes.JOY, (header, np.array(action, np.float32), np.zeros(0, np.int32))),
         ):
             store = rostypes.typestore()
-            self._bag.write(topic, stamp_ns, bytes(store.serialize_cdr(store.types[kind](*fields), kind)))
+            self._bag.write(
+                topic, stamp_ns, bytes(store.serialize_cdr(store.types[kind](*fields), kind))
+            )
 
 
 def _new(kind: str, *fields: Any) -> Any:

@@ -12,14 +12,10 @@ from rosbags.typesys import TypesysError
 
 from l2r_planner.core.errors import OutputError
 from l2r_planner.logs.containers.storage import METADATA
+from l2r_planner.logs.folders import check_new_bag
 from l2r_planner.logs.rostypes import typestore
 
 _METADATA_VERSION = 5  # The newest that Humble opens.
-
-
-def check_new_bag(path: Path) -> None:
-    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
-        raise OutputError(f"{path} exists; give a new name for the bag")
 
 
 class BagWriter:

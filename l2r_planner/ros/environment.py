@@ -37,20 +37,26 @@ def transport_variables() -> dict[str, str]:
     return {_PROFILE_VARIABLES[is_old]: str(_PROFILE)}
 
 
-def simulation_variables() -> dict[str, str]:
+def simulation_variables(domain: int | None = None) -> dict[str, str]:
     """Keeps a simulation on this host, where it cannot command a car nearby."""
+    given = os.environ.get("ROS_DOMAIN_ID") if domain is None else str(domain)
     return {
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
         "ROS_STATIC_PEERS": "",
-        "ROS_DOMAIN_ID": os.environ.get("ROS_DOMAIN_ID") or str(_claim_domain()[0]),
+        "ROS_DOMAIN_ID": given or str(_claim_domain()[0]),
     }
+
+
+def replay_variables(domain: int) -> dict[str, str]:
+    """A replay may run on the car itself, so it takes the shell's domain only when told to."""
+    return simulation_variables(domain if domain >= 0 else _claim_domain()[0])
 
 
 @cache
 def _claim_domain() -> tuple[int, socket.socket]:
     """A domain that no other simulation has, for as long as this process lives."""
     claim = socket.socket(socket.AF_UNIX)
-    for domain in _DOMAINS:
+    for domain in (each for each in _DOMAINS if str(each) != os.environ.get("ROS_DOMAIN_ID")):
         try:
             claim.bind(f"\0l2r_planner/domain/{domain}")
         except OSError:

@@ -9,9 +9,8 @@ from tempfile import TemporaryDirectory
 from l2r_planner.core.progress import Progress, silent
 from l2r_planner.ros.context import ros_context
 from l2r_planner.ros.environment import simulation_variables, transport_variables
-from l2r_planner.ros.names import NODES
 from l2r_planner.ros.nodes.coach import CoachNode
-from l2r_planner.ros.options import GraphOptions, check_tracks, node_parameters
+from l2r_planner.ros.options import GraphOptions, check_job, node_parameters
 from l2r_planner.ros.processes import NodeProcesses, parameter_arguments
 from l2r_planner.store.run import Run
 
@@ -21,15 +20,18 @@ def simulated_graph(
     run: Run, options: GraphOptions, progress: Progress = silent
 ) -> Iterator[CoachNode]:
     """Start the other nodes, one process each, and stop them afterwards."""
-    check_tracks(options, run)
-    absent = {"coach"} if options.learns else {"coach", "trainer"}
+    check_job(options, run)
     os.environ |= simulation_variables() | transport_variables()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="l2r-planner-")))
         arguments = parameter_arguments(node_parameters(options, run), folder)
-        nodes = NodeProcesses([name for name in NODES if name not in absent], arguments, folder)
+        nodes = NodeProcesses(
+            [name for name in options.nodes if name != "coach"], arguments, folder
+        )
         stack.enter_context(closing(nodes))
         stack.enter_context(ros_context(arguments))
         coach = CoachNode(nodes.check, progress)
         stack.callback(coach.destroy_node)
         yield coach
+        nodes.close()
+        nodes.check(failed_only=True)  # A bag or an episode is written last, and may fail then.

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from l2r_planner.core.errors import ConfigError, GraphError
 from l2r_planner.core.settings import read_settings
-from l2r_planner.ros.environment import simulation_variables
-from l2r_planner.ros.names import NAMESPACE
-from l2r_planner.ros.options import check_tracks, node_parameters, resolve, split_options
+from l2r_planner.ros.environment import replay_variables, simulation_variables
+from l2r_planner.ros.names import DRIVE, NAMESPACE, REPLAYED_DRIVE
+from l2r_planner.ros.options import check_job, node_parameters, resolve, split_options
 from l2r_planner.store.run import STARTER, Run, agent_path
 
 
@@ -23,8 +23,8 @@ class Argument(NamedTuple):
 
 def graph_parameters(
     fixed: Mapping[str, Any], arguments: Mapping[str, Argument], given: Mapping[str, str]
-) -> tuple[dict[str, Any], bool]:
-    """Every node's parameters, checked before any node starts, and whether a trainer is needed."""
+) -> tuple[dict[str, Any], list[str]]:
+    """Every node's parameters, checked before any node starts, and which nodes are needed."""
     settings = read_settings(Path(given["config"]).expanduser()) if given.get("config") else {}
     trains = (given.get("job", "").lower() or settings.get("job")) == "train"
     for name, each in arguments.items():
@@ -34,8 +34,15 @@ def graph_parameters(
     if out := settings.pop("out", None):
         settings["run"] = str(_copied(settings, Path(out).expanduser()))
     options, run = resolve(settings)
-    check_tracks(options, run)
-    return node_parameters(options, run), options.learns
+    check_job(options, run)
+    return node_parameters(options, run), options.nodes
+
+
+def isolation(parameters: Mapping[str, Any]) -> tuple[dict[str, str], list[tuple[str, str]]]:
+    """The nodes' environment and remappings. Only a recorder, which commands nothing, has none."""
+    if parameters["job"] == "replay":
+        return replay_variables(parameters["replay.domain"]), [(DRIVE, REPLAYED_DRIVE)]
+    return {} if parameters["job"] == "record" else simulation_variables(), []
 
 
 def _copied(settings: Mapping[str, Any], out: Path) -> Path:
@@ -43,14 +50,14 @@ def _copied(settings: Mapping[str, Any], out: Path) -> Path:
     if options.job != "practice":
         raise ConfigError("`out` is for job:=practice; a run is trained where `run` says")
     source = Run.open(agent_path(options.run or STARTER), own)
-    check_tracks(options, source)
+    check_job(options, source)
     return source.continued_in(out).path
 
 
-def simulation(
+def launch_description(
     executables: tuple[str, ...], fixed: Mapping[str, Any], arguments: Mapping[str, Argument]
 ) -> Any:
-    """Starts `executables` on this host alone, and ends when one of them does."""
+    """Starts those of `executables` that the job needs, and ends when one of them does."""
     from launch import LaunchDescription
     from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
     from launch_ros.actions import Node
@@ -64,8 +71,9 @@ def simulation(
         return Shutdown(reason=f"{event.process_name} has finished")
 
     def nodes(context: Any) -> list[Any]:
-        given, variables = context.launch_configurations, simulation_variables()
-        parameters, learns = graph_parameters(fixed, arguments, given)
+        given = context.launch_configurations
+        parameters, needed = graph_parameters(fixed, arguments, given)
+        variables, remappings = isolation(parameters)
         typed = {
             name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
             for name, value in parameters.items()
@@ -77,13 +85,17 @@ def simulation(
                 namespace=given["namespace"],
                 parameters=[typed],
                 additional_env=variables,
+                remappings=remappings,
                 output="screen",
                 on_exit=ended,
             )
             for executable in executables
-            if learns or executable != "trainer"
+            if executable in needed
         ]
-        return [LogInfo(msg=f"ROS_DOMAIN_ID={variables['ROS_DOMAIN_ID']}, on this host"), *started]
+        domain = variables.get("ROS_DOMAIN_ID")
+        return (
+            [LogInfo(msg=f"ROS_DOMAIN_ID={domain}, on this host"), *started] if domain else started
+        )
 
     declared = {name: ("", each.meaning) for name, each in arguments.items()} | {
         "config": ("", "A YAML file of parameters, like those in config/"),

@@ -48,10 +48,13 @@ def _serve(name: str, check: Callable[[], None]) -> None:
     kind = getattr(module, name.title().replace("_", "") + "Node")
     os.environ |= transport_variables()
     with ros_context(sys.argv), suppress(_StopError):
-        node = kind(check) if name == "coach" else kind()
+        node = kind(check) if name in ("coach", "player") else kind()
         try:
             if name == "coach":
                 return coach(node)
+            if name == "player":
+                node.get_logger().info(node.play())
+                return None
             executor = SingleThreadedExecutor()
             executor.add_node(node)
             while True:

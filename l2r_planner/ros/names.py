@@ -1,7 +1,8 @@
 """The graph's names. All but the last two are relative to the namespace, and remappable."""
 
 NAMESPACE = "l2r"
-NODES = ("sim_bridge", "segmentation", "encoder", "planner", "trainer", "coach")
+SIMULATION = ("sim_bridge", "segmentation", "encoder", "planner", "trainer", "coach", "recorder")
+NODES = (*SIMULATION, "player")
 
 CAMERA = "camera/image_raw"
 CAMERA_INFO = "camera/camera_info"
@@ -12,6 +13,7 @@ MASK = "mask"
 LATENT = "latent"
 COMMAND = "command"
 DRIVE = "drive"
+REPLAYED_DRIVE = "replayed_drive"
 DECISION = "decision"
 MARKERS = "markers"
 EPISODE = "episode"

@@ -48,10 +48,10 @@ class NodeProcesses:
                     preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
                 )
 
-    def check(self) -> None:
+    def check(self, failed_only: bool = False) -> None:
         """Raise, with its last words, if a node has ended."""
         for name, child in self.children.items():
-            if child.poll() is not None:
+            if child.poll() is not None and (child.returncode == 2 or not failed_only):
                 words = self._log(name).read_text(errors="replace").strip().rpartition("\n")[2]
                 cause = f": {words.removeprefix('error: ')}" if child.returncode > 0 else ""
                 raise GraphError(f"the {name} node ended with status {child.returncode}{cause}")

@@ -155,7 +155,7 @@ class Run:
         )
 
     def roll_back(self, number: int) -> Generation:
-        """An earlier generation goes on as the next, and forgets the episodes that came after it."""
+        """An earlier generation goes on as the next, and forgets the episodes after it."""
         current, count = self.trained(), self.episode_count()
         earlier = {
             old.number: old for old in self.kept_generations() if old.number < current.number
