@@ -8,12 +8,17 @@ OLD_GYM = "gym>=0.22,<0.26"
 
 setup(
     name=NAME,
-    version="0.3.0",
+    version="0.4.0",
     description="Learns to race from one camera with an episodic memory, on ROS 2",
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["starter/*.json", "starter/*/*.npz"], f"{NAME}.ros": ["fastdds.xml"]},
+    package_data={
+        NAME: ["starter/*.json", "starter/*/*.npz"],
+        f"{NAME}.benchmarks": ["*.json"],
+        f"{NAME}.labelling": ["page.*"],
+        f"{NAME}.ros": ["fastdds.xml"],
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -24,16 +29,20 @@ setup(
     install_requires=[
         "daqp>=0.7",
         "gymnasium>=1.0",
+        "lz4>=4",
+        "mcap>=1.3",
         "numpy>=2.2",
         "onnx>=1.16",
         "onnxruntime>=1.19",
-        "opencv-python-headless>=4.10",
+        "opencv-python-headless>=4.11",
         "pydantic>=2.7",
         "PyYAML>=6",
         "rich>=13",
+        "rosbags>=0.11",
         "scipy>=1.13",
         "torch>=2.6",
         "typer>=0.16",
+        "zstandard>=0.22",
     ],
     extras_require={
         "ros": ["ros-rclpy[fastrtps]", "ros-std-srvs", *(f"ros-{kind}-msgs" for kind in MESSAGES)],

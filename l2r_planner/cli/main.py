@@ -28,9 +28,10 @@ app = typer.Typer(
 )
 for command in (train.train, practice.practice, evaluate.evaluate, drive.drive, serve.serve):
     app.command()(command)
+app.command()(logs.inspect)
 app.command("import")(logs.import_)
-for command in (logs.inspect, label.label, replay.replay, memory.rollback):
-    app.command()(command)
+for step in (label.label, replay.replay, memory.rollback):
+    app.command()(step)
 app.add_typer(memory.app, name="episodes")
 app.add_typer(bench.app, name="bench")
 

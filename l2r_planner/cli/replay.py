@@ -60,7 +60,7 @@ def replay(
     started_s = time.monotonic()
     from l2r_planner.evaluation import replay as replaying
     from l2r_planner.evaluation.agreement import differences, figures
-    from l2r_planner.logs.sources import open_steps, read_ahead
+    from l2r_planner.logs.sources import open_steps
 
     limits = [(1, *_limit(each)) for each in least or []] + [(-1, *_limit(e)) for e in most or []]
     settings = options.given_settings(config, assignments)
@@ -75,13 +75,14 @@ def replay(
     replayers, rows = [replaying.Replayer(run, withhold, as_recorded) for run in runs], []
     with progress_bars() as progress, open_steps(path, reading, progress) as steps:
         chosen = (s for s in steps.until(math.inf if end is None else end) if s.time_s >= start)
-        for row in replaying.replay(replayers, read_ahead(chosen), steps.is_own):
+        for row in replaying.replay(replayers, chosen, steps.is_own):
             rows.append(row)
             progress("Frames", max(len(rows), min(row[0].frame + 1, len(steps))), len(steps))
     if not rows:
         raise LogError(f"{path} has no frame between --start and --end, or all are excluded")
     ours, *others = zip(*rows, strict=True)
-    result = figures(ours) | {"skipped": steps.skipped.total(), "notes": steps.notes}
+    result = figures(ours)
+    result |= {"skipped": steps.skipped.total(), "notes": steps.notes}
     for theirs in others:
         result["against"] = figures(theirs) | differences(ours, theirs)
     if not as_recorded and len({each.generation for each in ours} - {None}) > 1:

@@ -131,6 +131,9 @@ class ImitationConfig(Section):
         200, ge=10, le=2000, description="Demonstrated moments that one decision draws on"
     )
     pace: float = Field(1.0, ge=0.1, le=1, description="Share of the demonstrated speed")
+    blind_kph: float = Field(
+        30.0, ge=1, le=200, description="Top speed of a car with odometry, from logs without it"
+    )
 
 
 class ControlsConfig(Section):

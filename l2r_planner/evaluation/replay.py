@@ -3,17 +3,21 @@
 import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from l2r_planner.core.errors import LogError
-from l2r_planner.core.types import NS_PER_S, Action, Decision
+from l2r_planner.core.types import NS_PER_S, Action, Decision, Mask
 from l2r_planner.evaluation.masks import iou
 from l2r_planner.learning.agent import Agent
 from l2r_planner.logs.steps import Step
 from l2r_planner.perception.view import frame_mask, view_mask
 from l2r_planner.store.run import Run
+
+_BATCH = 8
 
 
 class Moment(NamedTuple):
@@ -29,10 +33,17 @@ class Moment(NamedTuple):
     familiarity: float
     mask_iou: float
     latency_ms: float
+    """The processor's time from the frame to the command."""
     trained_on: bool
     generation: int | None
     """That of the recorded driver, in a bag of our own graph."""
     reason: str
+
+
+class Sight(NamedTuple):
+    mask: Mask
+    overlap: float
+    spent_s: float
 
 
 class Replayer:
@@ -43,30 +54,35 @@ class Replayer:
 
     def __init__(self, run: Run, withhold: bool = False, as_recorded: bool = False) -> None:
         self._run, self._withhold, self._as_recorded = run, withhold, as_recorded
-        self._agent = Agent(run.trained(), run.config)
+        self._agent = self._first = Agent(run.trained(), run.config)
         self._sources = run.sources(self._agent.generation)
         self._last: Step | None = None
 
-    def see(self, step: Step, is_own: bool) -> Moment:
+    def look(self, step: Step) -> Sight:
+        """It keeps no state, so it may run ahead of `decide`. A run has one U-Net for good."""
+        view = self._run.config.view
+        if step.frame is None:
+            assert step.mask is not None
+            return Sight(view_mask(step.mask, view), math.nan, 0.0)
+        segmenter, started_s = self._first.segmenter, time.thread_time()
+        mask, spent_s = segmenter.road_mask(step.frame), time.thread_time() - started_s
+        if step.mask is None:
+            return Sight(mask, math.nan, spent_s)
+        return Sight(mask, iou(frame_mask(mask, view, *step.mask.shape), step.mask), spent_s)
+
+    def decide(self, step: Step, sight: Sight, is_own: bool) -> Moment:
         self._begin(step, is_own)
-        agent, view = self._agent, self._run.config.view
+        agent = self._agent
         if agent.mind.needs_odometry and math.isnan(step.odometry.speed_mps):
             raise LogError(
                 f"the log has no odometry, which {self._run.path} needs; a run that is trained "
                 "from such logs does without"
             )
-        segmenter = None if step.frame is None else agent.segmenter
-        started_s, overlap = time.perf_counter(), math.nan
-        if segmenter and step.frame is not None:
-            mask = segmenter.road_mask(step.frame)
-        elif step.mask is not None:
-            mask = view_mask(step.mask, view)
-        decision = agent.think_of(mask, step.stamp_ns / NS_PER_S, step.odometry).decision
-        latency_ms = 1000 * (time.perf_counter() - started_s)
-        if segmenter and step.mask is not None:
-            overlap = iou(frame_mask(mask, view, *step.mask.shape), step.mask)
+        started_s = time.thread_time()
+        decision = agent.think_of(sight.mask, step.stamp_ns / NS_PER_S, step.odometry).decision
+        latency_ms = 1000 * (sight.spent_s + time.thread_time() - started_s)
         # A message carries single precision, and the planner goes on from its own double.
-        action = Action(*np.float32(decision.action).tolist())  # type: ignore[arg-type]
+        action = Action(*np.array(decision.action, np.float32).tolist())
         if not (self._withhold or action == step.action or math.isnan(step.action.steer)):
             agent.overruled(step.action)
         last, self._last = self._last, step
@@ -77,7 +93,7 @@ class Replayer:
             last.action.steer if last and not last.ending else 0.0,
             *action,
             _familiarity(decision),
-            overlap,
+            sight.overlap,
             latency_ms,
             any(
                 s.fingerprint == step.log and s.start_s <= step.time_s <= s.end_s
@@ -106,8 +122,18 @@ class Replayer:
 def replay(
     replayers: Sequence[Replayer], steps: Iterable[Step], is_own: bool = False
 ) -> Iterator[list[Moment]]:
-    """What each agent made of each step."""
-    return ([each.see(step, is_own) for each in replayers] for step in steps)
+    """What each agent made of each step. Another thread decodes and segments the next few."""
+    source = iter(steps)
+
+    def look_ahead() -> list[tuple[Step, list[Sight]]]:
+        return [(step, [each.look(step) for each in replayers]) for step in islice(source, _BATCH)]
+
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(look_ahead)
+        while batch := coming.result():
+            coming = reader.submit(look_ahead)
+            for step, sights in batch:
+                yield [r.decide(step, s, is_own) for r, s in zip(replayers, sights, strict=True)]
 
 
 def _familiarity(decision: Decision) -> float:

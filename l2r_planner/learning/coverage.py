@@ -36,7 +36,7 @@ def coverage(run: Run) -> Coverage | None:
     bend = _BEND_SHARE * np.percentile(np.abs(steers), 99)
     left_pct, right_pct = (100 * float(np.mean(side * steers > bend)) for side in (1, -1))
     driven_s = float(sum(each.spans_s.sum() for each in episodes.values()))
-    recoveries, last_shares, shares = [0, 0], {}, []
+    recoveries, last_shares, shares = [0, 0], dict[int, float](), []
     for number, episode in episodes.items():
         masks = (frame_mask(mask, view, MASK_ROWS, MASK_COLUMNS) for mask in episode.masks())
         offsets, road = np.array([(_offset(mask), mask.mean()) for mask in masks]).T

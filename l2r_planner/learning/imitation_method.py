@@ -41,7 +41,7 @@ class ImitationMethod:
 
     def learn(self, networks: Networks, rng: np.random.Generator) -> tuple[Networks, Demos]:
         config, episodes = self._config, list(self._episodes.values())
-        speeds = np.concatenate([each.odometry[:, 0] for each in episodes] or [[]])
+        speeds = np.concatenate([each.odometry[:, 0] for each in episodes] or [np.empty(0)])
         usual_mps = max(float(np.percentile(speeds, 90)), 1e-3) if len(speeds) else math.nan
         values = [self._values(each) for each in episodes]
         worthy = [(v >= 0) & _moves(e, usual_mps) for e, v in zip(episodes, values, strict=True)]

@@ -1,9 +1,11 @@
 """A ROS 1 or ROS 2 bag as a log. One pass takes in all but the frames, and a second gives those."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -142,17 +144,22 @@ class BagLog(Log):
 
     def _add_records(self, line: Timeline, clock: Clock, topic: str) -> None:
         """What our own graph told of its episodes."""
-        steps, plans, latents = (self._beside(topic, n) for n in ("episode", "plan", "latent"))
-        tickets = {each.get("ticket"): each for each in (plans.items if plans else [])}
-        for at, row in sorted(nearest(clock, steps).items()) if steps else []:
-            record = steps.items[row]
+        tickets = {plan.pop("ticket", None): plan for _, plan in self._items(topic, "plan")}
+        for at, record in self._items(topic, "episode", clock):
             if record.get("end") in list(Ending):
                 line.endings[at] = Ending(record["end"])
             if plan := tickets.pop(record.get("ticket"), None):
-                line.plans[at] = validated(Plan, {k: v for k, v in plan.items() if k != "ticket"})
-        for at, row in nearest(clock, latents).items() if latents and latents.items else []:
-            if (number := latents.items[row].rpartition("_")[2]).isdecimal():
+                line.plans[at] = validated(Plan, plan)
+        for at, frame_id in self._items(topic, "latent", clock):
+            if (number := frame_id.rpartition("_")[2]).isdecimal():
                 line.generations[at] = int(number)
+
+    def _items(self, topic: str, leaf: str, clock: Clock | None = None) -> list[tuple[int, Any]]:
+        """Of the topic beside `topic`; with a clock, each with its frame."""
+        if not ((stream := self._beside(topic, leaf)) and stream.items):
+            return []
+        rows = nearest(clock, stream) if clock else dict(enumerate(range(len(stream))))
+        return [(at, copy(stream.items[row])) for at, row in sorted(rows.items())]
 
 
 def _frame(message: Message) -> Pixels:

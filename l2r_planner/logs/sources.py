@@ -1,10 +1,8 @@
 """The steps of a log or of a dataset, for those who only read them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 
 from l2r_planner.core.errors import DatasetError
@@ -16,7 +14,7 @@ from l2r_planner.logs.log import LogOptions
 from l2r_planner.logs.opening import open_log
 from l2r_planner.logs.steps import Step, Steps
 
-_BETWEEN_S, _BATCH = 10.0, 4
+_BETWEEN_S = 10.0
 
 
 class DatasetSteps:
@@ -71,13 +69,3 @@ def open_steps(
     else:
         with open_log(path, options, progress) as log:
             yield Steps(log, options)
-
-
-def read_ahead(steps: Iterable[Step]) -> Iterator[Step]:
-    """Unpacks and decodes the next few on another thread."""
-    source = iter(steps)
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(lambda: list(islice(source, _BATCH)))
-        while batch := coming.result():
-            coming = reader.submit(lambda: list(islice(source, _BATCH)))
-            yield from batch

@@ -58,7 +58,7 @@ class BagWriter:
 
     def flush(self) -> None:
         with self._explained():
-            self._writer.flush()
+            self._writer.flush()  # type: ignore[no-untyped-call]
 
     def close(self) -> None:
         with self._explained(), self._file:

@@ -15,7 +15,7 @@ CHECKS = 2
 GLANCE_S = 0.3
 """A decision also heeds the view of this long ago."""
 _CITED, _PACERS, _CAUTION = 5, 30, 0.3
-_FALL_OFF, _RIDGE, _ERROR_SCALE = 2.0, 0.05, 0.05
+_FALL_OFF, _RIDGE, _ERROR_SCALE = 4.0, 0.02, 0.05
 _SEARCH_SLACK = 0.5
 
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from l2r_planner.core.config import ViewConfig
-from l2r_planner.core.types import Floats, Mask, Pixels
+from l2r_planner.core.types import Floats, Ints, Mask, Pixels
 
 COLUMNS = 512
 ROWS_PX: Floats = np.append(np.arange(-8.0, 12), np.geomspace(13, 106, 12).round()) + 0.5
@@ -64,8 +64,16 @@ def spread(logits: Floats) -> Floats:
 
 
 def lay_on_frame(mask: Mask, view: ViewConfig, rows: int, columns: int) -> Mask:
-    """For display: each row of the frame takes the nearest row of the mask."""
+    """Each row of the frame takes the nearest row of the mask."""
+    wide = np.zeros((ROWS + 1, columns), bool)
+    wide[:ROWS] = mask.take(np.arange(columns) * COLUMNS // columns, axis=1)
+    return wide[_mask_rows(view, rows, columns)]
+
+
+@lru_cache(8)
+def _mask_rows(view: ViewConfig, rows: int, columns: int) -> Ints:
+    """`ROWS` for a row that the mask does not reach."""
     below_px = (np.arange(rows) + 0.5 - view.horizon * rows) * COLUMNS / columns
     nearest = np.abs(below_px[:, None] - ROWS_PX).argmin(axis=1)
     seen = (below_px >= ROWS_PX[0]) & (np.arange(rows) < view.bottom * rows)
-    return np.asarray(mask[nearest][:, np.arange(columns) * COLUMNS // columns] & seen[:, None])
+    return np.where(seen, nearest, ROWS)

@@ -13,7 +13,7 @@ from l2r_planner.planning.actions import cruise
 
 _LEAST_ROAD = 0.02
 _LOST, _PATIENCE_S = 0.05, 0.5  # The car stops after this long with views less familiar than that.
-_LEAST_PACE = 0.4
+_LEAST_PACE, _STALLED_MPS = 0.4, 1.0
 _RATES_HELD = 200
 
 
@@ -28,6 +28,7 @@ class ImitationPilot:
         self._demos, self._config = demos, config
         self._seen: deque[tuple[float, Floats]] = deque(maxlen=_RATES_HELD)
         self._advised = self._lead = self._lost_s = 0.0
+        self._usual_pedal = config.pace * float(demos.pedals.clip(0).mean())
 
     def decide(self, time_s: float, latent: Floats, odometry: Odometry) -> Decision:
         demos, speed_mps = self._demos, odometry.speed_mps
@@ -75,7 +76,15 @@ class ImitationPilot:
     def _pedal(self, advice: Advice, speed_mps: float, familiarity: float) -> float:
         pace = self._config.pace * max(min(familiarity / UNFAMILIAR, 1.0), _LEAST_PACE)
         if not self._demos.knows_speed:
-            return min(advice.pedal, advice.pedal * pace)
+            return self._blind_pedal(min(advice.pedal, advice.pedal * pace), speed_mps)
         held = cruise(speed_mps, pace * advice.wanted_mps * KPH_PER_MPS)
         # Past the wanted speed, the demonstrator's own throttle must not carry the car on.
         return held + (advice.pedal if held > 0 else min(advice.pedal, 0))
+
+    def _blind_pedal(self, copied: float, speed_mps: float) -> float:
+        """Where the pedal sets an acceleration, copying it would run away or stall in the end."""
+        if not math.isfinite(speed_mps):
+            return copied
+        if speed_mps < _STALLED_MPS:
+            copied = max(copied, self._usual_pedal)
+        return min(copied, cruise(speed_mps, self._config.blind_kph))

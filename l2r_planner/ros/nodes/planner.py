@@ -28,7 +28,7 @@ class PlannerNode(GraphNode):
         self._memories: dict[int | None, Mind] = {}
         self._pilots: dict[int | None, AnyPilot] = {}
         self._last: tuple[int, Decision] | None = None
-        self._decided_s = 0.0
+        self._decided_s, self._has_odometry = 0.0, False
         self._join = StampJoin(("latent", "odometry"), capacity=100)
         # `drive` is the planner's to publish for as long as there is no safety gate.
         self._commands = [
@@ -56,6 +56,7 @@ class PlannerNode(GraphNode):
 
     def _on_odometry(self, message: OdometryMsg) -> None:
         stamp_ns, odometry = messages.stamp_of(message), messages.odometry_from_msg(message)
+        self._has_odometry = True
         if self._plan and self._plan.phase is Phase.STRAIGHT:
             self._answer(stamp_ns, drive_straight(odometry, self.run.config.planner))
         else:
@@ -63,7 +64,7 @@ class PlannerNode(GraphNode):
 
     def _on_latent(self, message: Image) -> None:
         stamp_ns, latent = messages.stamp_of(message), messages.latent_from_msg(message)
-        if not all(mind.needs_odometry for mind in self._memories.values()):
+        if not (self._has_odometry or all(m.needs_odometry for m in self._memories.values())):
             self._on_part(stamp_ns, "odometry", NO_ODOMETRY)
         self._on_part(stamp_ns, "latent", latent)
 

@@ -61,6 +61,8 @@ class PlayerNode(Conductor):
         return self._summary()
 
     def _send_until_answered(self, step: Step) -> None:
+        sent_s = -np.inf
+
         def answered() -> bool:
             nonlocal sent_s
             if time.monotonic() - sent_s > _RESEND_S:
@@ -68,7 +70,6 @@ class PlayerNode(Conductor):
                 sent_s = time.monotonic()
             return step.stamp_ns in self.answers
 
-        sent_s = -np.inf
         self.wait(answered, f"{', '.join(THINKERS)} to answer the frame at {step.time_s:.1f} s")
 
     def _await(self, step: Step | None, span_s: float) -> None:
