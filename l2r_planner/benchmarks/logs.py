@@ -159,14 +159,15 @@ def _agreement(name: str, rows: list[list[Moment]]) -> Row:
 
 
 def _camvid(out: Path, path: str) -> list[Row]:
-    folder, pairs = fresh(out / "camvid"), {}
+    folder, labelled, pairs = fresh(out / "camvid"), {}, {}
     for part in ("train", "val"):
         labels = Labels(imported(Path(path, part), folder / part))
         import_masks(labels, Path(path, f"{part}annot"), _CAMVID_ROAD, None)
-        pairs[part] = [(each.frame(), each.mask()) for each in labels.labelled(0)]
+        labelled[part] = labels.labelled(0)
+        pairs[part] = [(each.frame(), each.mask()) for each in labelled[part]]
     config = override(PRESETS["imitation"], road_band(mask for _, mask in pairs["train"]))
     segmenter = Segmenter(
-        networks_from_labels(pairs["train"], config, silent).segmenter, config.view
+        networks_from_labels(labelled["train"], config, silent).segmenter, config.view
     )
     found = [frame_mask(segmenter.road_mask(f), config.view, *m.shape) for f, m in pairs["val"]]
     truths, usual = [m for _, m in pairs["val"]], np.mean([m for _, m in pairs["train"]], 0) > 0.5

@@ -15,7 +15,7 @@ from l2r_planner.logs.marks import Kind, parse_mark
 from l2r_planner.perception.inference import Segmenter
 from l2r_planner.perception.view import frame_mask
 
-_OFFERED = 8
+_OFFERED, _EPOCHS = 8, 10
 
 
 class Desk:
@@ -23,7 +23,7 @@ class Desk:
 
     def __init__(self, dataset: Dataset, count: int, settings: dict[str, Any]) -> None:
         self.dataset, self.labels, self._count = dataset, Labels(dataset), count
-        self._config = override(PRESETS["imitation"], settings)
+        self._config = override(PRESETS["imitation"], {"unet.epochs": _EPOCHS} | settings)
         self._segmenter: Segmenter | None = None
         self._offered: list[str] = []
         self._worker = ThreadPoolExecutor(1)
@@ -113,9 +113,8 @@ class Desk:
 
         labelled = self.labels.labelled(self._config.unet.images)
         config = override(self._config, road_band(each.mask() for each in labelled))
-        pairs = ((each.frame(), each.mask()) for each in labelled)
         segmenter = Segmenter(
-            networks_from_labels(pairs, config, self._show).segmenter, config.view
+            networks_from_labels(labelled, config, self._show).segmenter, config.view
         )
         done = {*self.labels.names(), *self._picked}
         self._offered = least_certain(self._frames, done, segmenter, _OFFERED, self._show)

@@ -79,7 +79,7 @@ def _new(run: Run, parts: Sequence[Part], forgotten: frozenset[int]) -> list[Par
 def _first_networks(datasets: Sequence[Dataset], config: Config, progress: Progress) -> Networks:
     most = config.unet.images // len(datasets)
     if labelled := [each for dataset in datasets for each in Labels(dataset).labelled(most)]:
-        return networks_from_labels(((e.frame(), e.mask()) for e in labelled), config, progress)
+        return networks_from_labels(labelled, config, progress)
     return Networks(b"", b"", {}, np.empty(0), np.empty((0, 2)))
 
 

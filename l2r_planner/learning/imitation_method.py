@@ -12,7 +12,7 @@ from l2r_planner.core.plan import Merit, Phase
 from l2r_planner.core.progress import Progress
 from l2r_planner.core.types import Floats, Mask, Pixels
 from l2r_planner.learning.weights import train_mask_vae
-from l2r_planner.memory.demos import CHECKS, GLANCE_S, Demos, demo_keys
+from l2r_planner.memory.demos import CHECKS, Demos, demo_keys, trail
 from l2r_planner.memory.returns import crash_returns, discounted_returns
 from l2r_planner.perception.inference import Encoder
 from l2r_planner.perception.vae import CheckingVae
@@ -55,8 +55,6 @@ class ImitationMethod:
         latents = [Encoder(networks.encoder).latents(shrunk[..., ::side]) for side in sides]
         scales, kept = _scales(latents[0], shrunk), np.concatenate(worthy)
         keys = [demo_keys(each, scales) for each in latents]
-        starts = np.cumsum([0, *map(len, episodes)])
-        before = np.concatenate([at + _glances(e) for at, e in zip(starts, episodes, strict=False)])
 
         def column(*by_side: np.ndarray) -> np.ndarray:
             return np.concatenate([each[kept] for each in (by_side * 2)[: len(sides)]])
@@ -65,8 +63,12 @@ class ImitationMethod:
         pace = np.nan_to_num(speeds / usual_mps)
         demos = Demos(
             keys=column(*keys),
-            context=column(*(np.column_stack([k[before], pace]) for k in keys)).astype(np.float16),
-            episodes=column(np.repeat(list(self._episodes), np.diff(starts)).astype(np.int32)),
+            context=column(*(np.column_stack([_trails(k, episodes), pace]) for k in keys)).astype(
+                np.float16
+            ),
+            episodes=column(
+                np.repeat(list(self._episodes), list(map(len, episodes))).astype(np.int32)
+            ),
             steps=column(np.concatenate([np.arange(len(e), dtype=np.int32) for e in episodes])),
             mirrored=column(kept & False, kept | True),
             steers=column(steers, 0 - steers),
@@ -105,11 +107,13 @@ def _moves(episode: Episode, usual_mps: float) -> Mask:
     return np.asarray(np.interp(times_s + _STILL_S, times_s, pushes) > np.append(0, pushes[:-1]))
 
 
-def _glances(episode: Episode) -> np.ndarray:
-    """For each step, the earlier one that is nearest to `GLANCE_S` before it."""
-    times_s, steps = _times_s(episode), np.arange(len(episode))
-    nearest = np.rint(np.interp(times_s - GLANCE_S, times_s, steps)).astype(int)
-    return np.minimum(nearest, (steps - 1).clip(0))
+def _trails(keys: Floats, episodes: list[Episode]) -> Floats:
+    trails, rows = [], iter(keys)
+    for episode in episodes:
+        last = None
+        for elapsed_s, key in zip(np.roll(episode.spans_s, 1).tolist(), rows, strict=False):
+            trails.append(last := trail(last, key, elapsed_s))
+    return np.reshape(trails, (len(keys), -1))
 
 
 def _scales(latents: Floats, shrunk: Pixels) -> Floats:

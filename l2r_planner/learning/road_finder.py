@@ -1,6 +1,6 @@
 """Trains a U-Net from labelled pictures, however few."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -9,7 +9,8 @@ import torch
 from l2r_planner.core.config import Config
 from l2r_planner.core.progress import Progress
 from l2r_planner.core.seeds import stream
-from l2r_planner.core.types import Floats, Mask, Pixels
+from l2r_planner.core.types import Floats, Pixels
+from l2r_planner.logs.labels import Labelled
 from l2r_planner.perception.augment import augment, augment_level
 from l2r_planner.perception.export import to_onnx
 from l2r_planner.perception.unet import train_unet
@@ -37,15 +38,12 @@ def new_networks(images: Pixels, targets: Floats, config: Config, progress: Prog
 
 
 def networks_from_labels(
-    labelled: Iterable[tuple[Pixels, Mask]], config: Config, progress: Progress
+    labelled: Sequence[Labelled], config: Config, progress: Progress
 ) -> Networks:
     """An epoch has `unet.images` frames, so a few labels are shown many times over."""
-    view = config.view
-    pairs = [
-        (view_image(frame, view), view_target(view_mask(m, view), view)) for frame, m in labelled
-    ]
-    rng = stream("labels", config.training.seed)
-    chosen = np.resize(rng.permutation(len(pairs)), config.unet.images)
-    images, targets = (np.array(part)[chosen] for part in zip(*pairs, strict=True))
+    view, rng = config.view, stream("labels", config.training.seed)
+    images = np.array([view_image(each.frame(), view) for each in labelled])
+    targets = np.array([view_target(view_mask(each.mask(), view), view) for each in labelled])
+    chosen = np.resize(rng.permutation(len(labelled)), config.unet.images)
     with seeded_torch(config, rng):
-        return new_networks(images, targets, config, progress)
+        return new_networks(images[chosen], targets[chosen], config, progress)

@@ -12,8 +12,7 @@ from l2r_planner.memory.views import UNFAMILIAR
 
 CHECKS = 2
 """A latent ends with its error of reconstruction, and the share of its mask that is road."""
-GLANCE_S = 0.3
-"""A decision also heeds the view of this long ago."""
+_TRAILS_S = np.array([[0.4], [2.5]])
 _CITED, _PACERS, _CAUTION = 5, 30, 0.3
 _FALL_OFF, _RIDGE, _ERROR_SCALE = 4.0, 0.02, 0.05
 _SEARCH_SLACK = 0.5
@@ -36,13 +35,20 @@ def demo_keys(latents: Floats, scales: Floats) -> Floats:
     return np.concatenate(parts, axis=-1, dtype=np.float32)
 
 
+def trail(before: Floats | None, key: Floats, elapsed_s: float) -> Floats:
+    """Running means of the keys, a row for each span. One view of a hairpin is like any other."""
+    if before is None:
+        return np.tile(key, (len(_TRAILS_S), 1))
+    return np.asarray(key + (before - key) * np.exp(-elapsed_s / _TRAILS_S))
+
+
 @dataclass(frozen=True)
 class Demos:
     """One array per attribute, indexed by point number."""
 
     keys: Floats
     context: Floats
-    """The key of `GLANCE_S` before, and the speed over `usual_mps` or else 0."""
+    """The `trail`, and the speed over `usual_mps` or else 0."""
     episodes: Ints
     steps: Ints
     mirrored: Mask

@@ -79,12 +79,20 @@ def resize_mask(mask: Mask, rows: int = MASK_ROWS, columns: int = MASK_COLUMNS) 
 
 
 def shrink_masks(masks: Iterable[Mask], band: ViewConfig | None = None) -> Pixels:
-    """To the VAE's size, (n, 28, 28), with 255 for all road; the whole of each, or a band of it."""
+    """To the VAE's size, (n, 28, 28), with 255 for all road.
+
+    With a `band`, only its rows count, and only the largest piece of road in them.
+    """
     size = (VAE_SIZE_PX, VAE_SIZE_PX)
-    parts = (mask[_band(len(mask), band)] if band else mask for mask in masks)
+    parts = (_largest_piece(mask[_band(len(mask), band)]) if band else mask for mask in masks)
     return np.array(
         [cv2.resize(m * np.uint8(255), size, interpolation=cv2.INTER_AREA) for m in parts]
     )
+
+
+def _largest_piece(mask: Mask) -> Mask:
+    _, pieces = cv2.connectedComponents(mask.astype(np.uint8), connectivity=4)
+    return np.asarray(mask & (pieces == np.bincount(pieces[mask], minlength=1).argmax()))
 
 
 def vae_input(shrunk: Pixels) -> Floats:

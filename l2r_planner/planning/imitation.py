@@ -1,20 +1,18 @@
 """The imitating planner's per-frame decision, the same in-process and in the planner node."""
 
 import math
-from collections import deque
 
 import numpy as np
 
 from l2r_planner.core.config import ImitationConfig
 from l2r_planner.core.types import KPH_PER_MPS, MAX_GAP_S, STOP, Action, Decision, Floats, Odometry
-from l2r_planner.memory.demos import GLANCE_S, Advice, Demos, demo_keys
+from l2r_planner.memory.demos import Advice, Demos, demo_keys, trail
 from l2r_planner.memory.views import UNFAMILIAR
 from l2r_planner.planning.actions import cruise
 
 _LEAST_ROAD = 0.02
-_LOST, _PATIENCE_S = 0.05, 0.5  # The car stops after this long with views less familiar than that.
+_LOST, _PATIENCE_S = 0.01, 0.5  # The car stops after this long with views less familiar than that.
 _LEAST_PACE, _STALLED_MPS = 0.4, 1.0
-_RATES_HELD = 200
 
 
 class ImitationPilot:
@@ -26,20 +24,23 @@ class ImitationPilot:
 
     def __init__(self, demos: Demos, config: ImitationConfig) -> None:
         self._demos, self._config = demos, config
-        self._seen: deque[tuple[float, Floats]] = deque(maxlen=_RATES_HELD)
+        self._time_s = -math.inf
+        self._trail: Floats | None = None
         self._advised = self._lead = self._lost_s = 0.0
         self._usual_pedal = config.pace * float(demos.pedals.clip(0).mean())
 
     def decide(self, time_s: float, latent: Floats, odometry: Odometry) -> Decision:
         demos, speed_mps = self._demos, odometry.speed_mps
         if not np.isfinite(latent).all() or (demos.knows_speed and not math.isfinite(speed_mps)):
-            self._seen.clear()
+            self._time_s = -math.inf
             return Decision(STOP, "bad_input")
         key = demo_keys(latent, demos.scales)
-        elapsed_s = self._take_in(time_s, key)
-        context = np.append(
-            self._seen[0][1], speed_mps / demos.usual_mps if demos.knows_speed else 0
-        )
+        # Rounded, so that the same frames give the same actions whatever the clock's origin.
+        elapsed_s, self._time_s = round(time_s - self._time_s, 4), time_s
+        if not 0 < elapsed_s < MAX_GAP_S:
+            elapsed_s, self._lead, self._trail = 0.0, 0.0, None
+        self._trail = trail(self._trail, key, elapsed_s)
+        context = np.append(self._trail, speed_mps / demos.usual_mps if demos.knows_speed else 0)
         advice = demos.advise(key, context, *demos.nearest(key, self._config.neighbours))
         familiarity = demos.familiarity(advice.distance) if latent[-1] > _LEAST_ROAD else 0.0
 
@@ -59,19 +60,6 @@ class ImitationPilot:
     def overruled(self, action: Action) -> None:
         """The car did this, and not what was last decided."""
         self._lead = action.steer - self._advised
-
-    def _take_in(self, time_s: float, key: Floats) -> float:
-        """Returns the time since the last frame, or 0. The oldest one held is then the glance."""
-        seen = self._seen
-        # Rounded, so that the same frames give the same actions whatever the clock's origin.
-        elapsed_s = round(time_s - seen[-1][0], 4) if seen else 0.0
-        if not 0 < elapsed_s < MAX_GAP_S:
-            seen.clear()
-            elapsed_s = self._lead = 0.0
-        seen.append((time_s, key))
-        while len(seen) > 2 and round(time_s - (seen[0][0] + seen[1][0]) / 2, 4) > GLANCE_S:
-            seen.popleft()
-        return elapsed_s
 
     def _pedal(self, advice: Advice, speed_mps: float, familiarity: float) -> float:
         pace = self._config.pace * max(min(familiarity / UNFAMILIAR, 1.0), _LEAST_PACE)
