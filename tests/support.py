@@ -40,6 +40,13 @@ TINY_RACING = {
     "training.steps": 1800,
     "training.straight_episodes": 32,
 }
+DEMO_SETTINGS = {
+    "unet.width": 4,
+    "unet.images": 160,
+    "unet.epochs": 14,
+    "vae.width": 4,
+    "vae.epochs": 15,
+}
 
 
 def command(*arguments):

@@ -56,8 +56,9 @@ def test_a_run_of_format_1_opens_whole_and_learns_on(tmp_path):
     assert (tally.generation, tally.steps) == (before + 1, 200 + len(last))
 
 
-def test_a_racing_run_of_format_2_opens_whole_and_learns_on(tmp_path):
-    run = Run.open(shutil.copytree(ROOT / "tests/data/format-2", tmp_path / "old"))
+@pytest.mark.parametrize("number", [2, 3])
+def test_a_racing_run_of_an_earlier_format_opens_whole_and_learns_on(number, tmp_path):
+    run = Run.open(shutil.copytree(ROOT / f"tests/data/format-{number}", tmp_path / "old"))
     episodes = list(run.episodes())
     assert sum(map(len, episodes)) == 900
     assert (run.config.sim.name, run.config.training.varied_share) == ("builtin", 0)

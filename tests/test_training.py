@@ -21,7 +21,7 @@ from l2r_planner.sim.tracks import load_track
 from l2r_planner.store.run import Run
 
 
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize("name", ["paper", "racing"])
 @given(st.integers(200, 50_000), st.integers(1, 1000), st.integers(1, 50), st.integers(30, 2000))
 def test_any_schedule_has_all_phases_and_keeps_to_its_budgets(
     name, steps, straight, unsafe, survives

@@ -38,15 +38,20 @@ class Clock:
         self._own, self._shifts = own, np.cumsum(self.resets * (falls + _AFTER_RESET_NS))
         self.stamps_ns: Ints = np.maximum.accumulate(own + self._shifts)
         self.repeats: Mask = np.diff(self.stamps_ns, prepend=self.stamps_ns[0] - 1) == 0
-        self._logged = logged
+        spans = np.diff(logged)
+        rates = np.diff(own)[spans > 0] / spans[spans > 0]
+        self._logged, self._rate = logged, float(np.median(rates)) if len(rates) else 1.0
 
     def read(self, times: Ints) -> Ints:
         """The camera's time for each message of another stream."""
         heard, stamps = times[:, self._by], times[:, _STAMP]
         after = np.searchsorted(self._heard, heard, "right").clip(0, len(self._heard) - 1)
         before = np.where(self._heard[after] > heard, after - 1, after).clip(0)
-        # Between two frames time is shared out evenly; outside them it runs as the log's does.
-        at = self.stamps_ns[before] + times[:, _LOGGED] - self._logged[before]
+        is_set_back = times[:, _LOGGED] < self._logged[before] - MAX_GAP_S * NS_PER_S
+        before = np.where(self.resets[after] & is_set_back, after, before)
+        # Between two frames time is shared out evenly; outside them it runs at its usual rate.
+        since = self._rate * (times[:, _LOGGED] - self._logged[before])
+        at = self.stamps_ns[before] + since.astype(np.int64)
         between = (before < after) & ~self.resets[after]
         share = (heard - self._heard[before]) / np.maximum(
             self._heard[after] - self._heard[before], 1

@@ -143,7 +143,7 @@ def test_parameters_are_declared_and_bad_input_is_survived(tiny_run):
         camera = coach.create_publisher(Image, "camera/image_raw", qos.STREAM)
         latents = coach.create_publisher(Image, "latent", qos.STREAM)
         timer = coach.every(0.1, lambda: camera.publish(Image(encoding="yuv422")))
-        coach.wait(lambda: reported("send rgb8 or bgr8"), "the warning")
+        coach.wait(lambda: reported("holds 0 bytes"), "the warning")
         timer.cancel()
         assert coach.run_episode(race(20)).speed_kph > 10
 

@@ -21,7 +21,9 @@ FILES = {path.name: runpy.run_path(str(path)) for path in (ROOT / "launch").glob
 
 
 def parameters(name, **given):
-    return graph_parameters(FILES[name]["FIXED"], FILES[name]["ARGUMENTS"], given)
+    passed, nodes = graph_parameters(FILES[name]["FIXED"], FILES[name]["ARGUMENTS"], given)
+    assert set(nodes) <= set(FILES[name]["EXECUTABLES"])
+    return passed, "trainer" in nodes
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +42,7 @@ def wheel(tmp_path_factory):
 @pytest.mark.parametrize("name", FILES)
 def test_the_file_and_each_of_its_executables_are_installed(name, wheel):
     assert {f"share/l2r_planner/launch/{name}", "l2r_planner/ros/fastdds.xml"} <= set(wheel)
+    assert {f"l2r_planner/labelling/page.{end}" for end in ("html", "css", "js")} <= set(wheel)
     for executable in FILES[name]["EXECUTABLES"]:
         assert f"lib/l2r_planner/{executable}" in wheel
         assert os.access(ROOT / "scripts" / executable, os.X_OK)
@@ -48,10 +51,11 @@ def test_the_file_and_each_of_its_executables_are_installed(name, wheel):
 
 
 @pytest.mark.parametrize("name", sorted(FILES.keys() - {"l2r.launch.py"}))
-def test_each_parameter_exists_and_the_nodes_accept_them_all(name, tiny_run):
-    given, _ = parameters(name, run=str(tiny_run), track=TRACK)
+def test_each_parameter_exists_and_the_nodes_accept_them_all(name, tiny_run, tmp_path):
+    paths = {"bag": str(tmp_path / "new"), "log": str(tmp_path)}
+    given, _ = parameters(name, run=str(tiny_run), track=TRACK, **paths)
     assert {each.parameter for each in FILES[name]["ARGUMENTS"].values()} <= given.keys()
-    assert given.pop("use_sim_time") is True
+    assert given.pop("use_sim_time") is (name != "record.launch.py")
     assert resolve(given)[0].job == name.partition(".")[0]
 
 

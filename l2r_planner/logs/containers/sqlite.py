@@ -31,20 +31,19 @@ def read_sqlite(path: Path, complain: Complain) -> Records:
             closing(sqlite3.connect(uri, uri=True, check_same_thread=False))
         )
         try:
+            tables = database.execute("SELECT name FROM sqlite_master").fetchall()
+            if not {("topics",), ("messages",)} <= set(tables):
+                raise LogError(f"{path} is a database, but not a bag")
             topics = database.execute("SELECT id, name, type, serialization_format FROM topics")
-            channels = {number: Channel.of(*rest) for number, *rest in topics}
+            channels = {number: Channel.of(*map(str, rest)) for number, *rest in topics}
             yield from channels.values()
-            rows = database.execute(
-                "SELECT id, topic_id, timestamp, data FROM messages ORDER BY id"
-            )
-            for number, topic, logged_ns, data in rows:
-                if topic in channels:
-                    yield Message(channels[topic], logged_ns, data or b"")
-                else:
-                    complain(records.DAMAGED)
-                last = number
-        except sqlite3.OperationalError as error:
-            raise LogError(f"{path} is a database, but not a bag: {error}") from error
-        except sqlite3.DatabaseError:
+            query = "SELECT id, topic_id, timestamp, data FROM messages ORDER BY id"
+            for last, *row in database.execute(query):  # noqa: B007
+                match row:
+                    case [topic, int(logged_ns), bytes(data)] if topic in channels:
+                        yield Message(channels[topic], logged_ns, data)
+                    case _:
+                        complain(records.DAMAGED)
+        except (sqlite3.DatabaseError, UnicodeDecodeError):
             complain(records.DAMAGED)
             yield from salvage(path, after=last)
