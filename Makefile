@@ -20,12 +20,13 @@ metadrive: setup
 	$(BIN)/pip install --quiet -r requirements-metadrive.txt
 	$(BIN)/pip install --quiet --no-deps metadrive-simulator==0.3.0.1
 
+# Three processes keep two cores busy, as many tests wait for real time.
 test: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 demo: setup
 	$(BIN)/l2r-planner drive starter --track anglesey --episodes 2 --laps 2 --video runs/demo.mp4

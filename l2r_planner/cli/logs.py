@@ -24,10 +24,10 @@ def inspect(
     with progress_bars() as progress:
         found = inspect_log(path, reading, progress)
     rows = [["Topic", "Type", "Messages", "Use"]]
-    for topic in found["topics"]:
+    for name, topic in found["topics"].items():
         r = topic.get("steer_yaw_r")
         use = (topic["role"] or "") + ("" if r is None else f"; r with the yaw rate {r:.2f}")
-        rows.append([topic["name"], topic["type"], f"{topic['messages']:,}", use])
+        rows.append([name, topic["type"], f"{topic['messages']:,}", use])
     span = "" if found["duration_s"] is None else f" over {found['duration_s']:.1f} s"
     lines = [f"{path}: {found['kind']}, {found['messages']:,} messages{span}", "", table(rows)]
     answer(found, as_json, "\n".join(lines + [f"note: {each}" for each in found["notes"]]))

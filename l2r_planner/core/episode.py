@@ -20,6 +20,12 @@ class Source(NamedTuple):
     fingerprint: str
     start_s: float
     end_s: float
+    labels: str = ""
+    """A fingerprint of its dataset's labels when it was learned."""
+
+    @property
+    def span(self) -> tuple[str, float, float]:
+        return self.fingerprint, self.start_s, self.end_s
 
 
 @dataclass(frozen=True)

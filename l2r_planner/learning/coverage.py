@@ -45,6 +45,8 @@ def coverage(run: Run) -> Coverage | None:
         shares.append(road)
         last_shares |= {} if episode.failed else {number: road[-1]}
     missing = [f"more laps: there are only {driven_s:.0f} s"] * (driven_s < _LEAST_S)
+    if any(np.isnan(each.odometry[0, 0]) for each in episodes.values()):
+        missing.append("odometry: it copies the throttle, and cannot hold a speed")
     for side, pct, count in zip(("left", "right"), (left_pct, right_pct), recoveries, strict=True):
         missing += [f"{side} turns: they are {pct:.0f}% of the steps"] * (pct < _LEAST_BEND_PCT)
         if count < _LEAST_RECOVERIES:

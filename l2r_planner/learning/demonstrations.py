@@ -1,7 +1,8 @@
 """From datasets to a run's episodes, in place of phases I and II."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -37,6 +38,13 @@ def learn_from(
     parts, generation = parts_of(datasets), learner.generation
     check_usable(parts, run.config)
     new = _new(run, parts, generation.forgotten if generation else frozenset())
+    labels = {each.path: Labels(each).fingerprint() for each in datasets}
+    if generation and not adds:
+        learned = {episode.source.labels for episode in run.episodes() if episode.source}
+        if not new and {labels[recording.dataset] for recording, _ in parts} - learned:
+            raise DatasetError(
+                f"the labels have changed since {run.path} was learned; train into a new folder"
+            )
     if generation and not new:
         return 0
     if generation and not adds:
@@ -50,22 +58,22 @@ def learn_from(
     else:
         networks = _first_networks(datasets, run.config, progress)
         segmenter = Segmenter(networks.segmenter, run.config.view) if has_frames else None
-    learner.store(list(_episodes(new, segmenter, run.config, progress)))
+    learner.store(list(_episodes(new, labels, segmenter, run.config, progress)))
     learner.relearn(networks)
     return len(new)
 
 
 def _new(run: Run, parts: Sequence[Part], forgotten: frozenset[int]) -> list[Part]:
     held = {n: (e.source, e.ending) for n, e in enumerate(run.episodes()) if e.source}
-    known = {(source[1:], ending) for source, ending in held.values()}
-    new = [part for part in parts if (source_of(*part)[1:], part[1].ending) not in known]
-    wanted = {(source_of(*part)[1:], part[1].ending) for part in parts}
+    known = {(source.span, ending) for source, ending in held.values()}
+    new = [part for part in parts if (source_of(*part).span, part[1].ending) not in known]
+    wanted = {(source_of(*part).span, part[1].ending) for part in parts}
     logs = {recording.fingerprint for recording, _ in parts}
     stale = [
         str(number)
         for number, (source, ending) in held.items()
         if source.fingerprint in logs
-        and (source[1:], ending) not in wanted
+        and (source.span, ending) not in wanted
         and number not in forgotten
     ]
     if stale:
@@ -84,7 +92,11 @@ def _first_networks(datasets: Sequence[Dataset], config: Config, progress: Progr
 
 
 def _episodes(
-    parts: Sequence[Part], segmenter: Segmenter | None, config: Config, progress: Progress
+    parts: Sequence[Part],
+    labels: Mapping[Path, str],
+    segmenter: Segmenter | None,
+    config: Config,
+    progress: Progress,
 ) -> Iterator[Episode]:
     done, total = 0, sum(len(drive.rows) for _, drive in parts)
     for recording, drive in parts:
@@ -97,7 +109,8 @@ def _episodes(
                 mask = view_mask(recording.mask(row), config.view)
             bits.append(np.packbits(mask, axis=-1))
             progress("Masks", done := done + 1, total)
-        yield _episode(recording, drive, np.array(bits), config)
+        source = source_of(recording, drive)._replace(labels=labels[recording.dataset])
+        yield replace(_episode(recording, drive, np.array(bits), config), source=source)
 
 
 def _episode(recording: Recording, drive: Drive, bits: np.ndarray, config: Config) -> Episode:
@@ -115,7 +128,6 @@ def _episode(recording: Recording, drive: Drive, bits: np.ndarray, config: Confi
         actions.clip(-1, 1).astype(np.float32),
         _rewards(speeds, spans_s, drive.ending),
         step_s=recording.step_s,
-        source=source_of(recording, drive),
     )
     if np.allclose(spans_s, STEP_S, atol=1e-4):
         return episode

@@ -12,7 +12,7 @@ from l2r_planner.core.plan import Merit, Phase
 from l2r_planner.core.progress import Progress
 from l2r_planner.core.types import Floats, Mask, Pixels
 from l2r_planner.learning.weights import train_mask_vae
-from l2r_planner.memory.demos import CHECKS, Demos, demo_keys, trail
+from l2r_planner.memory.demos import CHECKS, EARLIER_STEPS, Demos, demo_keys, trail
 from l2r_planner.memory.returns import crash_returns, discounted_returns
 from l2r_planner.perception.inference import Encoder
 from l2r_planner.perception.vae import CheckingVae
@@ -20,9 +20,8 @@ from l2r_planner.perception.view import shrink_masks
 from l2r_planner.store.generation import Networks
 
 _AHEAD_S, _STILL_S, _STILL_SHARE = 0.5, 1.0, 0.03
-_LEAST_POINTS, _SAMPLE = 20, 600
+_LEAST_POINTS, _SAMPLE = 20, 1000
 _SAME_MOMENT_S, _RARE_PERCENTILE, _STRANGE, _LEAST_STRANGE = 3.0, 95, 1.5, 0.3
-_MOST_CARRIED = 0.98
 
 
 class ImitationMethod:
@@ -61,11 +60,14 @@ class ImitationMethod:
 
         steers, pedals = np.concatenate([each.actions for each in episodes]).T
         pace = np.nan_to_num(speeds / usual_mps)
+        usual_steer = max(float(steers.std()), 1e-3)
+        earlier = np.concatenate(list(map(_earlier, episodes))) / usual_steer
         demos = Demos(
             keys=column(*keys),
             context=column(*(np.column_stack([_trails(k, episodes), pace]) for k in keys)).astype(
                 np.float16
             ),
+            earlier=column(earlier, -earlier).astype(np.float16),
             episodes=column(
                 np.repeat(list(self._episodes), list(map(len, episodes))).astype(np.int32)
             ),
@@ -77,9 +79,10 @@ class ImitationMethod:
             values=column(np.concatenate(values).astype(np.float32)),
             scales=scales,
             usual_mps=usual_mps,
+            usual_steer=usual_steer,
         )
         step_s = float(np.median(np.concatenate([each.spans_s for each in episodes])))
-        return networks, _calibrated(demos, step_s, config.imitation.neighbours)
+        return networks, replace(demos, strange_distance=_strange_distance(demos, step_s))
 
     def _values(self, episode: Episode) -> Floats:
         """Negative shortly before a crash or a takeover. The end of a recording costs nothing."""
@@ -126,30 +129,20 @@ def _scales(latents: Floats, shrunk: Pixels) -> Floats:
     return np.asarray(scales / max(np.sqrt((own * scales).var(axis=0).mean()), 1e-6), np.float32)
 
 
-def _calibrated(demos: Demos, step_s: float, neighbours: int) -> Demos:
+def _earlier(episode: Episode) -> Floats:
+    steps = np.arange(len(episode))[:, None] - np.arange(1, EARLIER_STEPS + 1)
+    return episode.actions[steps.clip(0), 0]
+
+
+def _strange_distance(demos: Demos, step_s: float) -> float:
     """Tries the memory on its own steps, each without those of the same moment."""
-    follows = (np.diff(demos.steps) == 1) & (np.diff(demos.episodes) == 0) & ~demos.mirrored[1:]
-    firsts, reach = np.flatnonzero(follows), math.ceil(_SAME_MOMENT_S / step_s)
-    reach = min(reach, len(firsts) // 8)
-
-    def tried(point: int) -> tuple[float, float]:
-        distances, points = demos.nearest(demos.keys[point], neighbours + 2 * reach)
-        apart = np.abs(demos.steps[points] - demos.steps[point]) > reach
-        apart |= demos.episodes[points] != demos.episodes[point]
-        others = distances[apart][:neighbours], points[apart][:neighbours]
-        advice = demos.advise(demos.keys[point], demos.context[point], *others)
-        return demos.steers[point] - advice.steer, advice.distance
-
-    if not len(firsts):
-        return demos
-    sample = firsts[:: len(firsts) // _SAMPLE + 1]
-    (misses, distances), (next_misses, _) = (
-        np.array([*map(tried, s)]).T for s in (sample, sample + 1)
+    own = np.flatnonzero(~demos.mirrored)
+    sample, reach = (
+        own[:: len(own) // _SAMPLE + 1],
+        min(math.ceil(_SAME_MOMENT_S / step_s), len(own) // 8),
     )
-    carried = min(misses @ next_misses / max(misses @ misses, 1e-12), _MOST_CARRIED)
-    strange = _STRANGE * float(np.percentile(distances, _RARE_PERCENTILE))
-    return replace(
-        demos,
-        strange_distance=max(strange, _LEAST_STRANGE),
-        habit_s=-step_s / math.log(carried) if carried > 0.01 else 0.0,
-    )
+    distances, points = demos.nearest(demos.keys[sample], 4 * reach + 3)
+    same = np.abs(demos.steps[points] - demos.steps[sample, None]) <= reach
+    same &= demos.episodes[points] == demos.episodes[sample, None]
+    apart = np.where(same, distances[:, -1:], distances).min(axis=1)
+    return max(_STRANGE * float(np.percentile(apart, _RARE_PERCENTILE)), _LEAST_STRANGE)

@@ -25,9 +25,14 @@ def check_usable(parts: Sequence[Part], config: Config) -> None:
             "there is nothing to learn from: the logs have no commands, or all of them is excluded"
         )
     for recording in {each.path: each for each, _ in parts}.values():
-        told, where = recording.agreement, f"{recording.log} in {recording.path.parents[1]}"
+        told, where = recording.agreement, f"{recording.log} in {recording.dataset}"
         if told.is_reversed:
             raise DatasetError(f"{where}: {'; '.join(told.notes)}, and import it again")
+        if (recording.lock_rad or 0) > max(config.controls.lock_rad, recording.controls.lock_rad):
+            raise DatasetError(
+                f"{where} steers up to {recording.lock_rad} rad, past this run's controls.lock_rad "
+                f"of {config.controls.lock_rad:g}; train a new run that fits it"
+            )
         if not recording.has_odometry and not config.imitates:
             raise DatasetError(
                 f"{where} has no odometry, which the planner {config.planner.kind} needs; "
@@ -39,7 +44,7 @@ def check_usable(parts: Sequence[Part], config: Config) -> None:
 
 def parts_of(datasets: Sequence[Dataset]) -> list[Part]:
     parts = [part for dataset in datasets for part in dataset.drives() if part[0].has_commands]
-    return list({source_of(*part)[1:]: part for part in parts}.values())
+    return list({source_of(*part).span: part for part in parts}.values())
 
 
 def source_of(recording: Recording, drive: Drive) -> Source:
@@ -56,12 +61,8 @@ def settings_from(datasets: Sequence[Dataset], base: Config) -> dict[str, Any]:
             f"no frame is labelled yet; draw the road with `l2r-planner label {datasets[0].path}`"
         )
     settings = {f"controls.{name}": value for name, value in driven[0].controls}
-    angles = [
-        each.controls.lock_rad * max(np.abs(each.table.actions[:, 0]).max(), 1)
-        for each in driven
-        if each.in_radians and each.has_commands
-    ]
-    settings |= {"controls.lock_rad": round(min(float(max(angles)), 1.6), 3)} if angles else {}
+    if locks_rad := [lock_rad for each in driven if (lock_rad := each.lock_rad)]:
+        settings["controls.lock_rad"] = max(locks_rad)
     if base.is_racing:
         optics = next((each.optics for each in recordings if each.optics), None)
         return settings | {

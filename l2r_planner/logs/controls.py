@@ -11,7 +11,7 @@ from l2r_planner.logs import rostypes
 from l2r_planner.sim.car import MAX_ACCEL_MPS2, MAX_BRAKE_MPS2
 
 AGREEING_R = 0.3
-_CREEP_MPS = 0.05
+_CREEP_MPS, _LEAST_TURNING_RPS = 0.05, 0.03
 _LAGS_S, _PEDAL_S = (0.0, 0.1, 0.2, 0.4), 0.2
 _LEAST_FRAMES = 10
 
@@ -58,11 +58,11 @@ def agreement(times_s: Floats, actions: Floats | None, odometry: Floats | None) 
     forward = float(speeds.clip(0).sum() / np.abs(speeds).sum())
     # A car that is logged as reversing all the way is taken to have a speed of the wrong sign.
     turning = steers * speeds * (1 if forward >= 0.5 else -1)
-    if min(steers.std(), turning.std(), yaws.std()) < 1e-6:
+    if min(steers.std(), turning.std()) < 1e-6 or yaws.std() < _LEAST_TURNING_RPS:
         return Agreement(None, forward)
     later = (np.interp(times_s + lag_s, times_s, yaws) for lag_s in _LAGS_S)
     found = [float(np.corrcoef(turning, each)[0, 1]) for each in later if each.std() > 1e-6]
-    return Agreement(max(found, key=abs), forward)
+    return Agreement(max(found), forward)
 
 
 def signed_odometry(odometry: Floats, controls: ControlsConfig) -> Floats:

@@ -54,11 +54,10 @@ def import_log(path: Path, out: Path, options: LogOptions, progress: Progress = 
                     folder.rmdir()
             raise
         table, notes = recording.table, steps.notes
-        if (widest := np.nanmax(np.abs(table.actions[:, 0]), initial=0)) > 1.001:
-            lock_rad = options.controls.lock_rad
+        if (recording.lock_rad or 0) > round(options.controls.lock_rad, 3):
             notes.append(
-                f"it steers up to {widest * lock_rad:.2f} rad, past controls.lock_rad = "
-                f"{lock_rad:g}; training widens the lock to fit"
+                f"it steers up to {recording.lock_rad} rad, past controls.lock_rad = "
+                f"{options.controls.lock_rad:g}; training widens the lock to fit"
             )
         return Imported(
             recording.number,

@@ -26,11 +26,11 @@ def inspect_log(path: Path, options: LogOptions, progress: Progress = silent) ->
             told = [f"{name}: {note}" for name, each in agreements.items() for note in each.notes]
             notes = [*log.notes, *told, f"to import: {obstacle}"]
         used = {name: str(role) for role in Role for name in log.choices(role)}
-        topics = [
-            {"name": name, "type": kind, "messages": messages, "role": used.get(name)}
+        topics = {
+            name: {"type": kind, "messages": messages, "role": used.get(name)}
             | ({"steer_yaw_r": agreements[name].steer_yaw_r} if name in agreements else {})
             for name, kind, messages, *_ in log.topics
-        ]
+        }
         return {
             "kind": log.kind,
             "messages": log.messages,

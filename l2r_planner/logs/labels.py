@@ -1,5 +1,6 @@
 """The road masks that a user has given to a dataset's frames."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
@@ -48,6 +49,12 @@ class Labels:
 
     def names(self) -> list[str]:
         return sorted(path.stem for path in self._folder.glob("*.png") if path.stem != BONNET)
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256()
+        for path in sorted(self._folder.glob("*.png")):
+            digest.update(path.name.encode() + path.read_bytes())
+        return digest.hexdigest()[:16]
 
     def read(self, name: str) -> Mask | None:
         """As it was drawn."""

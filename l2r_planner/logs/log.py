@@ -14,7 +14,7 @@ from l2r_planner.core.errors import LogError
 from l2r_planner.core.plan import Ending, Plan
 from l2r_planner.core.types import NS_PER_S, Floats, Ints, Mask, Pixels
 
-MAX_FRAMES = 1_000_000
+MAX_FRAMES = 500_000
 NONE = "none"
 """In place of a topic: do without."""
 _LISTED_TOPICS = 60

@@ -21,6 +21,7 @@ from l2r_planner.logs.steps import Step
 from l2r_planner.store.files import fields_from_arrays, reading_arrays
 
 STORED_COLUMNS = 640
+_WITHIN_LOCK_PCT, _MOST_LOCK_RAD = 99, 1.6
 _THUMBNAIL = (8, 6)
 
 
@@ -71,6 +72,18 @@ class Recording:
 
     def __len__(self) -> int:
         return len(self.table.numbers)
+
+    @property
+    def dataset(self) -> Path:
+        return self.path.parents[1]
+
+    @property
+    def lock_rad(self) -> float | None:
+        """The lock that holds its steering but for a few strays; None if that is not in radians."""
+        if not (self.in_radians and self.has_commands):
+            return None
+        widest = float(np.percentile(np.abs(self.table.actions[:, 0]), _WITHIN_LOCK_PCT))
+        return round(min(self.controls.lock_rad * max(widest, 1), _MOST_LOCK_RAD), 3)
 
     @property
     def has_odometry(self) -> bool:

@@ -1,5 +1,6 @@
 """The memory of demonstrations: what another driver did in each view."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from l2r_planner.memory.views import UNFAMILIAR
 
 CHECKS = 2
 """A latent ends with its error of reconstruction, and the share of its mask that is road."""
+EARLIER_STEPS = 2
 _TRAILS_S = np.array([[0.4], [2.5]])
 _CITED, _PACERS, _CAUTION = 5, 30, 0.3
 _FALL_OFF, _RIDGE, _ERROR_SCALE = 4.0, 0.02, 0.05
@@ -49,6 +51,8 @@ class Demos:
     keys: Floats
     context: Floats
     """The `trail`, and the speed over `usual_mps` or else 0."""
+    earlier: Floats
+    """The last `EARLIER_STEPS` of steering, over `usual_steer`."""
     episodes: Ints
     steps: Ints
     mirrored: Mask
@@ -60,10 +64,9 @@ class Demos:
     scales: Floats
     usual_mps: float
     """NaN without odometry."""
+    usual_steer: float
     strange_distance: float = 1.0
     """Well past how far nearly all remembered views lie from those of other moments."""
-    habit_s: float = 0.0
-    """For how long a driver goes on steering more or less than the views account for."""
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -84,15 +87,19 @@ class Demos:
         distances, points = self.tree.query(key, ranks, eps=_SEARCH_SLACK)
         return distances, points
 
-    def advise(self, key: Floats, context: Floats, distances: Floats, points: Ints) -> Advice:
+    def advise(self, key: Floats, context: Floats, earlier: Sequence[float], count: int) -> Advice:
         """The steering is read off a plane that is fitted through the neighbours' steering.
 
         Their plain mean would steer too little wherever the car is at the edge of what was shown.
+        `earlier` is another driver's last steering, newest first, and may be empty.
         """
+        distances, points = self.nearest(key, count)
         weights = np.exp(-_FALL_OFF * (distances / max(distances[-1], 1e-9)) ** 2)
         weights /= weights.sum()
-        known = np.hstack([self.keys[points], self.context[points]], dtype=float)
-        here = np.clip(np.append(key, context), known.min(axis=0), known.max(axis=0))
+        parts = [self.keys[points], self.context[points], self.earlier[points, : len(earlier)]]
+        known = np.hstack(parts, dtype=float)
+        here = np.concatenate([key, context, np.divide(earlier, self.usual_steer)])
+        here = np.clip(here, known.min(axis=0), known.max(axis=0))
         middle = weights @ known
         known -= middle
         spread = (known.T * weights) @ known + _RIDGE * np.eye(len(here))

@@ -6,7 +6,7 @@ import numpy as np
 
 from l2r_planner.core.config import ImitationConfig
 from l2r_planner.core.types import KPH_PER_MPS, MAX_GAP_S, STOP, Action, Decision, Floats, Odometry
-from l2r_planner.memory.demos import Advice, Demos, demo_keys, trail
+from l2r_planner.memory.demos import EARLIER_STEPS, Advice, Demos, demo_keys, trail
 from l2r_planner.memory.views import UNFAMILIAR
 from l2r_planner.planning.actions import cruise
 
@@ -19,14 +19,16 @@ class ImitationPilot:
     """Does as the demonstrator did in similar views, and never goes faster.
 
     Its own past steering is no input: a planner that learns to repeat that looks good on a log,
-    and drifts off the road on a car. It only carries on what another driver was doing differently.
+    and drifts off the road on a car. Only while another drives does it heed that one's steering.
     """
 
     def __init__(self, demos: Demos, config: ImitationConfig) -> None:
         self._demos, self._config = demos, config
         self._time_s = -math.inf
         self._trail: Floats | None = None
-        self._advised = self._lead = self._lost_s = 0.0
+        self._lost_s = 0.0
+        self._earlier: list[float] = []
+        self._overruled: list[float] = []
         self._usual_pedal = config.pace * float(demos.pedals.clip(0).mean())
 
     def decide(self, time_s: float, latent: Floats, odometry: Odometry) -> Decision:
@@ -38,14 +40,13 @@ class ImitationPilot:
         # Rounded, so that the same frames give the same actions whatever the clock's origin.
         elapsed_s, self._time_s = round(time_s - self._time_s, 4), time_s
         if not 0 < elapsed_s < MAX_GAP_S:
-            elapsed_s, self._lead, self._trail = 0.0, 0.0, None
+            elapsed_s, self._trail, self._overruled = 0.0, None, []
         self._trail = trail(self._trail, key, elapsed_s)
         context = np.append(self._trail, speed_mps / demos.usual_mps if demos.knows_speed else 0)
-        advice = demos.advise(key, context, *demos.nearest(key, self._config.neighbours))
+        self._earlier, self._overruled = self._overruled, []
+        advice = demos.advise(key, context, self._earlier, self._config.neighbours)
         familiarity = demos.familiarity(advice.distance) if latent[-1] > _LEAST_ROAD else 0.0
 
-        self._lead *= math.exp(-elapsed_s / demos.habit_s) if demos.habit_s else 0.0
-        self._advised = advice.steer
         # A car that starts out lost must not move at all.
         lost_s = self._lost_s + elapsed_s if elapsed_s else _PATIENCE_S
         self._lost_s = lost_s if familiarity < _LOST else 0.0
@@ -54,12 +55,12 @@ class ImitationPilot:
         else:
             accel = self._pedal(advice, speed_mps, familiarity)
             bound = "demonstrated" if familiarity >= UNFAMILIAR else "unfamiliar"
-        action = Action(*np.clip([advice.steer + self._lead, accel], -1, 1).tolist())
+        action = Action(*np.clip([advice.steer, accel], -1, 1).tolist())
         return Decision(action, "demonstration", advice.support, familiarity, bound=bound)
 
     def overruled(self, action: Action) -> None:
         """The car did this, and not what was last decided."""
-        self._lead = action.steer - self._advised
+        self._overruled = [action.steer, *self._earlier][:EARLIER_STEPS]
 
     def _pedal(self, advice: Advice, speed_mps: float, familiarity: float) -> float:
         pace = self._config.pace * max(min(familiarity / UNFAMILIAR, 1.0), _LEAST_PACE)

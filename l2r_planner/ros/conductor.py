@@ -42,11 +42,7 @@ class Conductor(GraphNode):
             self._check()
             self._spinner.spin_once(timeout_sec=spin_s)
             now_s = time.monotonic()
-            if gone := [
-                name
-                for name, at_s in self._heard_s.items()
-                if now_s - max(at_s, started_s) > patience_s
-            ]:
+            if gone := [name for name, at_s in self._heard_s.items() if now_s - at_s > patience_s]:
                 raise GraphError(
                     f"nothing came from {', '.join(gone)} for {patience_s:g} s; "
                     "check that it runs, in this namespace and ROS_DOMAIN_ID"
@@ -69,6 +65,7 @@ class Conductor(GraphNode):
         )
 
     def wait_for_graph(self) -> None:
+        self._heard_s |= {name: time.monotonic() for name, s in self._states.items() if not s}
         self.wait(lambda: all(self._states.values()), None)
         self.wait_for("connected", True, *self._states)
         self.wait_for("listening", True, *self._states.keys() & {"recorder"})

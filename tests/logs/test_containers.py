@@ -76,14 +76,14 @@ def test_each_real_bag_gives_its_true_count_and_is_left_untouched(name, count):
     path = outside_data(f"bags/{name}")
     before = {each: each.stat().st_mtime_ns for each in path.parent.rglob("*")}
     found = inspect_log(path, LogOptions())
-    assert found["messages"] == sum(each["messages"] for each in found["topics"]) == count
+    assert found["messages"] == sum(each["messages"] for each in found["topics"].values()) == count
     assert not any("damaged" in note or "cut off" in note for note in found["notes"])
     assert before == {each: each.stat().st_mtime_ns for each in path.parent.rglob("*")}
 
 
 def test_a_real_car_has_no_camera_and_its_executed_steering_agrees_with_its_yaw_rate():
     path = outside_data("bags/racecar")
-    topics = {each["name"]: each for each in inspect_log(path, LogOptions())["topics"]}
+    topics = inspect_log(path, LogOptions())["topics"]
     assert topics["/vesc/low_level/ackermann_cmd"]["steer_yaw_r"] > 0.9
     with pytest.raises(LogError, match=r"has no camera\. It has: .*/scan .*/vesc/odom"):
         read(path)

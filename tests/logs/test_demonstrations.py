@@ -28,6 +28,7 @@ from l2r_planner.learning.local import local_rig
 from l2r_planner.learning.offer import check_usable, parts_of, settings_from
 from l2r_planner.learning.start import run_to_train
 from l2r_planner.logs.dataset import Dataset
+from l2r_planner.logs.labels import Labels
 from l2r_planner.logs.log import LogOptions
 from l2r_planner.logs.marks import Mark
 from l2r_planner.logs.sources import DatasetSteps
@@ -204,17 +205,42 @@ def test_what_cannot_be_learned_from_is_refused_before_anything_is_written(
         run_to_train(tmp_path / "new", DEMO_SETTINGS, "imitation")
 
 
-def test_another_drivers_steering_is_carried_on_and_then_fades(run, demo_data):
+def test_training_again_goes_on_unless_the_labels_have_changed(run, demo_run, tmp_path):
+    dataset = Dataset.open(shutil.copytree(demo_run.parent / "data", tmp_path / "data"))
+    assert learn_from(run, Learner(run), [dataset], silent) == 0
+    Labels(dataset).write("0-000003", np.ones((48, 64), bool))
+    with pytest.raises(DatasetError, match="labels have changed"):
+        learn_from(run, Learner(run), [dataset], silent)
+
+
+def test_the_lock_widens_to_fit_a_car_but_not_a_few_strays(run, demo_data):
+    def angles(steers):
+        dataset = changed(demo_data, actions=lambda each: np.c_[steers(each[:, 0]), each[:, 1]])
+        dataset.recordings = [replace(dataset.recordings[0], in_radians=True)]
+        return dataset
+
+    stray = angles(lambda steers: np.where(np.arange(len(steers)) == 5, 5, steers / 2))
+    wide = angles(lambda steers: np.sign(steers) * 0.45 / 0.3)
+    assert [settings_from([d], run.config)["controls.lock_rad"] for d in (stray, wide)] == [
+        0.3,
+        0.45,
+    ]
+    with pytest.raises(DatasetError, match=r"steers up to 0\.45 rad"):
+        add(run, wide)
+
+
+def test_another_drivers_steering_counts_only_while_that_one_drives(run, demo_data):
     recording = Dataset.open(demo_data).recordings[0]
     own, told = Agent(run.trained(), run.config), Agent(run.trained(), run.config)
     gaps = []
-    for row in range(100, 140):
+    for row in range(100, 104):
         seen = Observation(row / 10, recording.frame(row), Odometry(*recording.table.odometry[row]))
         steers = [agent.think(seen).decision.action.steer for agent in (told, own)]
         gaps.append(steers[0] - steers[1])
         if row == 100:
             told.overruled(Action(steers[0] + 0.3, 0))
-    assert gaps[0] == 0 < gaps[-1] < 0.01 < gaps[1] < 0.3
+    assert gaps[1] > 0.02
+    assert not any(gaps[2:])
 
 
 @given(st.lists(st.floats(0.01, 0.7), min_size=1, max_size=20))

@@ -129,7 +129,6 @@ def test_the_recorder_finds_a_best_effort_camera_and_a_kill_loses_only_the_last_
         child.send_signal(signal.SIGKILL)
         car.destroy_node()
     found = cli("inspect", tmp_path / "bag")
-    assert [(each["name"], each["messages"] > 15) for each in found["topics"]] == [
-        ("/front/image", True)
-    ]
+    assert list(found["topics"]) == ["/front/image"]
+    assert found["messages"] > 15
     assert "cut off" in found["notes"][0]

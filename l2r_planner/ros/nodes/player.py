@@ -8,7 +8,7 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import Odometry as OdometryMsg
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import Image
 
 from l2r_planner.core.errors import LogError
 from l2r_planner.core.plan import Phase, Plan
@@ -17,7 +17,6 @@ from l2r_planner.evaluation.agreement import r_squared
 from l2r_planner.logs.log import LogOptions, Role
 from l2r_planner.logs.sources import open_steps
 from l2r_planner.logs.steps import Step
-from l2r_planner.perception.horizon import COLUMNS, focal_px
 from l2r_planner.ros import messages, names, qos
 from l2r_planner.ros.conductor import THINKERS, Conductor
 
@@ -33,7 +32,6 @@ class PlayerNode(Conductor):
         """Both by stamp."""
         self._ticks = self.create_publisher(Clock, names.CLOCK, qos.STREAM)
         self._frames = self.create_publisher(Image, names.CAMERA, qos.STREAM)
-        self._info = self.create_publisher(CameraInfo, names.CAMERA_INFO, qos.STREAM)
         self._odometry = self.create_publisher(OdometryMsg, names.ODOMETRY, qos.STREAM)
         self.listen(DiagnosticArray, names.DECISION, self._on_decision, qos.RECORD)
 
@@ -81,18 +79,12 @@ class PlayerNode(Conductor):
     def _send(self, step: Step) -> None:
         if step.frame is None:
             raise LogError("the log has masks and no frames; use `l2r-planner replay` for it")
-        header, view = (
-            messages.header_at(step.stamp_ns, messages.CAMERA_FRAME),
-            self.run.config.view,
-        )
+        header = messages.header_at(step.stamp_ns, messages.CAMERA_FRAME)
         self.recorded[step.stamp_ns] = step.action
         self._ticks.publish(Clock(clock=header.stamp))
         if np.isfinite(step.odometry).all():
             self._odometry.publish(messages.odometry_to_msg(step.odometry, step.stamp_ns))
         self._frames.publish(messages.frame_to_msg(step.frame, header))
-        rows, columns = step.frame.shape[:2]
-        focal = focal_px(view) * columns / COLUMNS
-        self._info.publish(messages.camera_info(columns, rows, focal, header, view.horizon))
 
     def _on_decision(self, message: DiagnosticArray) -> None:
         """A later decision with the same stamp is the planner braking for want of a frame."""

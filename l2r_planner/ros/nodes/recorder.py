@@ -17,10 +17,10 @@ from l2r_planner.ros import names, qos
 from l2r_planner.ros.node import GraphNode
 
 _OWN_TOPICS = (
-    *(names.CAMERA, names.CAMERA_INFO, names.ODOMETRY, names.MASK, names.LATENT),
+    *(names.CAMERA, names.ODOMETRY, names.MASK, names.LATENT),
     *(names.COMMAND, names.DRIVE, names.DECISION, names.PLAN),
 )
-_SIMULATOR_TOPICS = (names.EPISODE, names.LABELLED_MASK)
+_SIMULATOR_TOPICS = (names.CAMERA_INFO, names.EPISODE, names.LABELLED_MASK)
 _LOOK_S, _SETTLING_S, _FLUSH_S = 0.2, 0.4, 1.0
 _LAST_WORDS_S, _DRAIN_S = 0.2, 4.0
 _STAMP = struct.Struct("<4xiI")
