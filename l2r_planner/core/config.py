@@ -18,6 +18,7 @@ _HOST = "^[A-Za-z0-9.-]{1,253}$"
 
 ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 _ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+_Sign = Annotated[Literal[1, -1], BeforeValidator(lambda v: {"1": 1, "-1": -1}.get(str(v), v))]
 
 
 class Section(BaseModel):
@@ -148,9 +149,9 @@ class ControlsConfig(Section):
     )
     steer_axis: int = Field(0, ge=0, le=7, description="The axis of a Joy message that steers")
     accel_axis: int = Field(1, ge=0, le=7, description="Its axis for the pedal")
-    steer_sign: Literal[1, -1] = Field(1, description="-1 if the logged steering is reversed")
-    speed_sign: Literal[1, -1] = Field(1, description="-1 if the odometry's speed is")
-    yaw_sign: Literal[1, -1] = Field(1, description="-1 if the odometry's yaw rate is")
+    steer_sign: _Sign = Field(1, description="-1 if the logged steering is reversed")
+    speed_sign: _Sign = Field(1, description="-1 if the odometry's speed is")
+    yaw_sign: _Sign = Field(1, description="-1 if the odometry's yaw rate is")
 
 
 class TrainingConfig(Section):

@@ -47,7 +47,11 @@ class BagLog(Log):
         """Leaves out a topic that only repeats another."""
         found = super().choices(role)
         twins = [("/compressed", ""), ("/labels/image_raw", "/camera/image_raw")]
-        twins += [("/command", "/drive"), ("/mask", "/labels/mask")]
+        twins += [
+            ("/command", "/drive"),
+            ("/replayed_drive", "/command"),
+            ("/mask", "/labels/mask"),
+        ]
         return [
             name
             for name in found

@@ -57,7 +57,6 @@ def import_masks(labels: Labels, path: Path, road: str | None, beside: Path | No
 def import_labelme(labels: Labels, path: Path, road: str | None) -> int:
     """Shapes that are not road are cut out of it, in the order in which they were drawn."""
     words, files = (road.strip().lower(),) if road else _ROAD_WORDS, _files(path, (".json",))
-    used: set[str] = set()
 
     def drawn(file: Path) -> Drawn:
         try:
@@ -67,19 +66,18 @@ def import_labelme(labels: Labels, path: Path, road: str | None) -> int:
                 raise ValueError("a size that no picture has")
             canvas = np.zeros((rows, columns), np.uint8)
             shapes = [(str(each["label"]).strip().lower(), each) for each in document["shapes"]]
-            used.update(word for word, _ in shapes)
+            if (used := {word for word, _ in shapes} - {*_BONNET_WORDS}) and not used & {*words}:
+                raise DatasetError(
+                    f"no shape in {file} is labelled {' or '.join(words)}; mend it, or "
+                    f"give --road, from: {', '.join(map(repr, sorted(used)))}"
+                )
             for word, shape in sorted(shapes, key=lambda each: each[0] in _BONNET_WORDS):
                 _fill(canvas, shape, word in words, file)
             return Drawn(file, canvas > 0, _own_picture(document, file))
         except (ValueError, KeyError, TypeError, RecursionError, cv2.error) as error:
             raise DatasetError(f"{file} is not a whole LabelMe file ({error!r})") from error
 
-    if not any(drawn(file).mask.any() for file in files):
-        raise DatasetError(
-            f"no shape in {path} is labelled {' or '.join(words)}; "
-            f"give --road, from: {', '.join(sorted(used)) or 'none'}"
-        )
-    return _store(labels, files, drawn, "")
+    return _store(labels, files, drawn, f"no road is drawn in {path}")
 
 
 def _store(labels: Labels, files: list[Path], draw: Callable[[Path], Drawn], no_road: str) -> int:
@@ -213,7 +211,10 @@ def _check_two_classes(files: list[Path]) -> None:
 
 
 def _fill(canvas: Pixels, shape: dict[str, Any], is_road: bool, file: Path) -> None:
-    points, kind = np.array(shape["points"], float), shape.get("shape_type") or "polygon"
+    points, kind = (
+        np.array(shape["points"], float),
+        str(shape.get("shape_type") or "polygon").strip().lower(),
+    )
     if not np.isfinite(points).all() or np.abs(points).max(initial=0) > 1e6:
         raise ValueError("a point that no picture has")
     if kind == "rectangle":

@@ -96,7 +96,7 @@ def test_labelme_cuts_out_the_bonnet_and_may_bring_its_own_picture(labels, tmp_p
     for each, shade in zip(labels.labelled(0), (2, 99), strict=True):
         np.testing.assert_array_equal(each.mask(), ROAD & (np.arange(48) < 40)[:, None])
         assert each.frame().mean() == pytest.approx(shade, abs=1)
-    with pytest.raises(DatasetError, match="give --road, from: hood, road"):
+    with pytest.raises(DatasetError, match="give --road, from: 'road'"):
         import_labelme(labels, tmp_path / "masks", "asphalt")
 
 

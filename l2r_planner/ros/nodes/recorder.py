@@ -21,6 +21,7 @@ _OWN_TOPICS = (
     *(names.COMMAND, names.DRIVE, names.DECISION, names.PLAN),
 )
 _SIMULATOR_TOPICS = (names.CAMERA_INFO, names.EPISODE, names.LABELLED_MASK)
+_RECORD_TOPICS = (names.DECISION, names.EPISODE, names.PLAN)
 _LOOK_S, _SETTLING_S, _FLUSH_S = 0.2, 0.4, 1.0
 _LAST_WORDS_S, _DRAIN_S = 0.2, 4.0
 _STAMP = struct.Struct("<4xiI")
@@ -39,6 +40,7 @@ class RecorderNode(GraphNode):
         self._known: set[str] = set()
         self._subscribed_s = time.monotonic()
         self.state |= {"messages": 0, "listening": False}
+        rostypes.typestore()  # It takes a moment, which must not fall between two topics.
         self._bag = BagWriter(Path(record.bag).expanduser())
         self.every(_LOOK_S, self._look)
         self.every(_FLUSH_S, self._bag.flush)
@@ -70,7 +72,9 @@ class RecorderNode(GraphNode):
     def _look(self) -> None:
         """With no topics named, it takes every one that `import` could use."""
         for topic, kinds in self.get_topic_names_and_types():
-            fits = topic in self._wanted if self._wanted else kinds[0] in rostypes.VEHICLE_TYPES
+            is_record = kinds[0] == rostypes.DIAGNOSTICS and topic.endswith(_RECORD_TOPICS)
+            is_of_use = is_record or kinds[0] in rostypes.VEHICLE_TYPES
+            fits = topic in self._wanted if self._wanted else is_of_use
             sources = (
                 self.get_publishers_info_by_topic(topic)
                 if fits and topic not in self._known
