@@ -19,7 +19,7 @@ from l2r_planner.perception.vae import CheckingVae
 from l2r_planner.perception.view import shrink_masks
 from l2r_planner.store.generation import Networks
 
-_AHEAD_S, _STILL_S, _STILL_SHARE = 0.5, 1.0, 0.03
+_AHEAD_S, _STILL_S, _STILL_SHARE = (0.5, 1.0, 1.5), 1.0, 0.03
 _LEAST_POINTS, _SAMPLE = 20, 1000
 _SAME_MOMENT_S, _RARE_PERCENTILE, _STRANGE, _LEAST_STRANGE = 3.0, 95, 1.5, 0.3
 
@@ -75,7 +75,7 @@ class ImitationMethod:
             mirrored=column(kept & False, kept | True),
             steers=column(steers, 0 - steers),
             pedals=column(pedals),
-            wanted_mps=column(np.concatenate([_later(e, _AHEAD_S) for e in episodes])),
+            wanted_mps=column(np.concatenate(list(map(_wanted_mps, episodes)))),
             values=column(np.concatenate(values).astype(np.float32)),
             scales=scales,
             usual_mps=usual_mps,
@@ -100,6 +100,11 @@ def _times_s(episode: Episode) -> Floats:
 def _later(episode: Episode, ahead_s: float) -> Floats:
     times_s = _times_s(episode)
     return np.interp(times_s + ahead_s, times_s, episode.odometry[:, 0]).astype(np.float32)
+
+
+def _wanted_mps(episode: Episode) -> Floats:
+    """The least that soon followed, so that a car which sees a bend late still brakes in time."""
+    return np.asarray(np.min([_later(episode, ahead_s) for ahead_s in _AHEAD_S], axis=0))
 
 
 def _moves(episode: Episode, usual_mps: float) -> Mask:

@@ -59,7 +59,7 @@ class Demos:
     steers: Floats
     pedals: Floats
     wanted_mps: Floats
-    """The speed a moment later."""
+    """The least speed that soon followed."""
     values: Floats
     scales: Floats
     usual_mps: float

@@ -12,7 +12,7 @@ from l2r_planner.planning.actions import cruise
 
 _LEAST_ROAD = 0.02
 _LOST, _PATIENCE_S = 0.01, 0.5  # The car stops after this long with views less familiar than that.
-_LEAST_PACE, _STALLED_MPS = 0.4, 1.0
+_LEAST_PACE, _STALLED_MPS, _GENTLE_BRAKE = 0.4, 1.0, -0.3
 
 
 class ImitationPilot:
@@ -29,6 +29,8 @@ class ImitationPilot:
         self._lost_s = 0.0
         self._earlier: list[float] = []
         self._overruled: list[float] = []
+        # Braking harder than the driver ever did may leave the tyres no grip to turn with.
+        self._hardest_brake = min(float(np.percentile(demos.pedals, 2)), _GENTLE_BRAKE)
         self._usual_pedal = config.pace * float(demos.pedals.clip(0).mean())
 
     def decide(self, time_s: float, latent: Floats, odometry: Odometry) -> Decision:
@@ -53,7 +55,8 @@ class ImitationPilot:
         if latent[-1] <= _LEAST_ROAD or self._lost_s >= _PATIENCE_S:
             accel, bound = STOP.accel, "unfamiliar" if latent[-1] > _LEAST_ROAD else "no_road"
         else:
-            accel = self._pedal(advice, speed_mps, familiarity)
+            accel = max(self._pedal(advice, speed_mps, familiarity), self._hardest_brake)
+            accel = min(accel, 0.0) if familiarity < _LOST else accel
             bound = "demonstrated" if familiarity >= UNFAMILIAR else "unfamiliar"
         action = Action(*np.clip([advice.steer, accel], -1, 1).tolist())
         return Decision(action, "demonstration", advice.support, familiarity, bound=bound)
