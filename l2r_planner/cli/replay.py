@@ -83,6 +83,13 @@ def replay(
     ours, *others = zip(*rows, strict=True)
     result = figures(ours)
     result |= {"skipped": steps.skipped.total(), "notes": steps.notes}
+    result["assumed_speed_mps"] = replayers[0].assumed_mps
+    result["notes"] += [
+        f"the log has no odometry, so {run.path} steers as at a steady {each.assumed_mps:.1f} m/s; "
+        "familiarity and mask IoU do not depend on that"
+        for run, each in zip(runs, replayers, strict=True)
+        if each.assumed_mps
+    ]
     for theirs in others:
         result["against"] = figures(theirs) | differences(ours, theirs)
     if not as_recorded and len({each.generation for each in ours} - {None}) > 1:

@@ -10,14 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from l2r_planner.core.errors import LogError
-from l2r_planner.core.types import NS_PER_S, Action, Decision, Mask
+from l2r_planner.core.types import NS_PER_S, Action, Decision, Mask, Odometry
 from l2r_planner.evaluation.masks import iou
 from l2r_planner.learning.agent import Agent
 from l2r_planner.logs.steps import Step
+from l2r_planner.memory.demos import Demos
 from l2r_planner.perception.view import frame_mask, view_mask
 from l2r_planner.store.run import Run
 
-_BATCH = 8
+_BATCH, _ASSUMED_MPS = 8, 10.0
 
 
 class Moment(NamedTuple):
@@ -57,6 +58,8 @@ class Replayer:
         self._agent = self._first = Agent(run.trained(), run.config)
         self._sources = run.sources(self._agent.generation)
         self._last: Step | None = None
+        self.assumed_mps: float | None = None
+        """The speed that the agent was told, where it needs odometry and the log has none."""
 
     def look(self, step: Step) -> Sight:
         """It keeps no state, so it may run ahead of `decide`. A run has one U-Net for good."""
@@ -73,13 +76,12 @@ class Replayer:
     def decide(self, step: Step, sight: Sight, is_own: bool) -> Moment:
         self._begin(step, is_own)
         agent = self._agent
-        if agent.mind.needs_odometry and math.isnan(step.odometry.speed_mps):
-            raise LogError(
-                f"the log has no odometry, which {self._run.path} needs; a run that is trained "
-                "from such logs does without"
-            )
+        odometry = step.odometry
+        if agent.mind.needs_odometry and math.isnan(odometry.speed_mps):
+            usual_mps = agent.memory.usual_mps if isinstance(agent.memory, Demos) else _ASSUMED_MPS
+            odometry, self.assumed_mps = Odometry(float(usual_mps), 0.0), float(usual_mps)
         started_s = time.thread_time()
-        decision = agent.think_of(sight.mask, step.stamp_ns / NS_PER_S, step.odometry).decision
+        decision = agent.think_of(sight.mask, step.stamp_ns / NS_PER_S, odometry).decision
         latency_ms = 1000 * (sight.spent_s + time.thread_time() - started_s)
         # A message carries single precision, and the planner goes on from its own double.
         action = Action(*np.array(decision.action, np.float32).tolist())

@@ -41,7 +41,7 @@ class BagLog(Log):
             self.note(f"its metadata counts {storage.claimed} messages; {self.messages} were read")
         for name, stream in self._streams.items():
             if stream.damaged:
-                self.note(f"{stream.damaged} messages on {name} cannot be decoded")
+                self.note(f"{stream.damaged} messages on {name} are of no use: {stream.cause}")
 
     def choices(self, role: Role) -> list[str]:
         """Leaves out a topic that only repeats another."""

@@ -40,7 +40,9 @@ class Imported:
 def import_log(path: Path, out: Path, options: LogOptions, progress: Progress = silent) -> Imported:
     """Adds a recording to the dataset `out`, or makes it. One that fails leaves `out` as it was."""
     is_new = not out.exists()
-    if not (is_dataset(out) or is_unused(out) or [*out.iterdir()] == [out / "recordings"]):
+    if out.is_file() or not (
+        is_dataset(out) or is_unused(out) or [*out.iterdir()] == [out / "recordings"]
+    ):
         raise DatasetError(f"{out} holds other files; give a dataset, or a new or empty folder")
     with open_log(path, options, progress) as log:
         steps, dataset = Steps(log, options, thorough=True), Dataset(out)

@@ -22,7 +22,7 @@ from l2r_planner.logs.recording import Recording
 MAX_FILES, MAX_FILE_BYTES = 20_000, 100 * 10**6
 _ROAD_WORDS, _BONNET_WORDS = ("road", "track"), ("bonnet", "hood")
 _MASK_ENDING = re.compile(r"[-_. ](mask|label|road|seg)$", re.IGNORECASE)
-_SHAPE_SLACK, _BLURRED_SHARE = 0.03, 0.1
+_SHAPE_SLACK, _BLURRED_SHARE, _SOFT_LEVELS = 0.03, 0.1, 12
 
 
 class Drawn(NamedTuple):
@@ -35,12 +35,10 @@ class Drawn(NamedTuple):
 def import_masks(labels: Labels, path: Path, road: str | None, beside: Path | None) -> int:
     """Takes all of a folder's masks, or none. `beside` has pictures that the dataset lacks."""
     files = _files(path, PICTURE_SUFFIXES)
-    others = {
-        each.stem.lower(): each for each in (_files(beside, PICTURE_SUFFIXES) if beside else [])
-    }
-    if any(_MASK_ENDING.search(each.stem) for each in files):  # The rest are their pictures.
-        others |= {each.stem.lower(): each for each in files if not _MASK_ENDING.search(each.stem)}
-        files = [each for each in files if _MASK_ENDING.search(each.stem)]
+    masked = {_stem(each) for each in files if _MASK_ENDING.search(each.stem)}
+    shown = {each for each in files if _stem(each) in masked and not _MASK_ENDING.search(each.stem)}
+    files = [each for each in files if each not in shown]
+    others = {_stem(each): each for each in (_files(beside, PICTURE_SUFFIXES) if beside else shown)}
     colour = _colour(road) if road else None
     if colour is None:
         _check_two_classes(files)
@@ -192,13 +190,9 @@ def _check_two_classes(files: list[Path]) -> None:
         pixels = _pixels(file).reshape(-1, 3).astype(np.int64)
         packed, counts = np.unique(pixels @ [2**32, 2**16, 1], return_counts=True)
         colours = np.column_stack([packed >> 32, packed >> 16 & 0xFFFF, packed & 0xFFFF])
-        is_soft = (colours.min(axis=1) < 224) & (colours.max(axis=1) > 31)
-        if (
-            len(colours) > 2
-            and colours.max() == 255
-            and counts @ is_soft < _BLURRED_SHARE * len(pixels)
-        ):
-            colours = colours[(colours.min(axis=1) == 255)] if len(colours) > 16 else colours
+        soft = counts @ ((colours.min(axis=1) < 224) & (colours.max(axis=1) > 31)) / len(pixels)
+        if len(colours) > _SOFT_LEVELS and colours.max() == 255 and soft < _BLURRED_SHARE:
+            colours = colours[colours.min(axis=1) == 255]
         classes |= {tuple(each) for each in colours.tolist() if any(each)}
         if len(classes) > 1:
             shown = [
@@ -211,10 +205,8 @@ def _check_two_classes(files: list[Path]) -> None:
 
 
 def _fill(canvas: Pixels, shape: dict[str, Any], is_road: bool, file: Path) -> None:
-    points, kind = (
-        np.array(shape["points"], float),
-        str(shape.get("shape_type") or "polygon").strip().lower(),
-    )
+    points = np.array(shape["points"], float)
+    kind = str(shape.get("shape_type") or "polygon").strip().lower()
     if not np.isfinite(points).all() or np.abs(points).max(initial=0) > 1e6:
         raise ValueError("a point that no picture has")
     if kind == "rectangle":

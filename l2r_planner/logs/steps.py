@@ -24,7 +24,7 @@ from l2r_planner.logs.controls import agreement
 from l2r_planner.logs.log import Log, LogOptions, Shot
 
 BAD_PICTURE = "bad picture"
-_SLOW_SHARE, _GAP_PERIODS = 0.95, 3
+_SLOW_SHARE, _GAP_PERIODS, _RARE_MASK_S = 0.95, 3, 0.25
 _NO_ACTION = Action(np.nan, np.nan)
 
 
@@ -87,18 +87,19 @@ class Steps:
     def __iter__(self) -> Iterator[Step]:
         held: Step | None = None
         ending: Ending | None = None
-        plan, due_s = None, -np.inf
+        plan, due_s, masked_s = None, -np.inf, -np.inf
         longest_s = max(MAX_GAP_S, _GAP_PERIODS * self._period_s)
         for at, shot in enumerate(self._shots()):
             time_s, plan = float(self.times_s[at]), self.line.plans.get(at, plan)
             is_due = not self._thins or bool(ending) or time_s >= due_s - self._period_s / 2
+            if shot.mask:  # A rare mask is too precious to thin away.
+                is_due, masked_s = is_due or time_s - masked_s > _RARE_MASK_S, time_s
             if step := self._step(at, shot, is_due):
                 if held:
                     gap = Ending.CUT if time_s - held.time_s > longest_s else None
                     yield replace(held, ending=ending or gap)
-                due_s = STEP_S + (
-                    due_s if time_s - due_s < self._period_s and not ending else time_s
-                )
+                is_on_time = time_s - due_s < self._period_s and not ending
+                due_s = (due_s if is_on_time else time_s) + STEP_S
                 held, ending, plan = replace(step, plan=plan), None, None
             if ending in (None, Ending.CUT):
                 ending = self.line.endings.get(at, ending)
@@ -117,6 +118,14 @@ class Steps:
         except OSError as error:
             raise LogError(f"cannot read {self.log.path}: {error.strerror}") from error
 
+    def _fingerprint(self, first_picture: Pixels) -> str:
+        """Of the steering, only what no sign or scale changes."""
+        line, digest = self.line, hashlib.sha256(first_picture.tobytes())
+        digest.update("/".join(line.names).encode(errors="replace"))
+        if line.actions is not None:
+            digest.update((np.diff(np.abs(line.actions[:, 0])) > 0).tobytes())
+        return digest.hexdigest()[:16]
+
     def _step(self, at: int, shot: Shot, is_due: bool) -> Step | None:
         line = self.line
         if at in line.problems:
@@ -133,10 +142,7 @@ class Steps:
             self.thinned += 1
             return None
         if not self.kept:
-            picture = np.ascontiguousarray(mask if frame is None else frame)
-            self.fingerprint = hashlib.sha256(b"%d" % len(self) + picture.tobytes()).hexdigest()[
-                :16
-            ]
+            self.fingerprint = self._fingerprint(np.asarray(mask if frame is None else frame))
         self.kept += 1
         return Step(
             at,

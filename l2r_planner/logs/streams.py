@@ -52,7 +52,10 @@ class PackedMask(NamedTuple):
 
     @classmethod
     def of(cls, grey: Any) -> "PackedMask":
-        return cls(grey.shape, zlib.compress(np.packbits(grey > grey.max() // 2).tobytes(), 1))
+        top = grey.max()
+        if 1 < top < 128 and ((grey > 0) & (grey < top)).any():
+            raise MessageError("a mask has several classes; only the road may be above 0")
+        return cls(grey.shape, zlib.compress(np.packbits(grey > top // 2).tobytes(), 1))
 
     def unpacked(self) -> Mask:
         bits = np.frombuffer(zlib.decompress(self.bits), np.uint8)
@@ -63,7 +66,7 @@ class Stream:
     """A picture keeps its row even if it is damaged; any other message then has none."""
 
     def __init__(self, channel: Channel, named_as_mask: bool = False) -> None:
-        self.channel, self.count, self.damaged = channel, 0, 0
+        self.channel, self.count, self.damaged, self.cause = channel, 0, 0, ""
         self.encoding = ""
         """Of the first picture."""
         self.items: list[Any] = []
@@ -123,8 +126,8 @@ class Stream:
             if header := getattr(content, "header", None):
                 stamp_ns = header.stamp.sec * NS_PER_S + header.stamp.nanosec
             self._keep(content)
-        except MessageError:
-            self.damaged += 1
+        except MessageError as error:
+            self.damaged, self.cause = self.damaged + 1, self.cause or str(error)
             if not self.is_picture or self._is_mask or self.items:
                 return
         self._times.extend((place, message.logged_ns % 2**63, stamp_ns))

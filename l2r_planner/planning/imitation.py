@@ -57,7 +57,7 @@ class ImitationPilot:
         else:
             accel = max(self._pedal(advice, speed_mps, familiarity), self._hardest_brake)
             accel = min(accel, 0.0) if familiarity < _LOST else accel
-            bound = "demonstrated" if familiarity >= UNFAMILIAR else "unfamiliar"
+            bound = "driver" if familiarity >= UNFAMILIAR else "unfamiliar"
         action = Action(*np.clip([advice.steer, accel], -1, 1).tolist())
         return Decision(action, "demonstration", advice.support, familiarity, bound=bound)
 

@@ -167,6 +167,22 @@ def test_choices_are_listed_and_masks_find_their_frames(tmp_path):
     np.testing.assert_array_equal(steps[3].mask, np.eye(6, 8))
 
 
+def test_rare_masks_outlive_resampling_and_a_class_map_is_no_mask(tmp_path):
+    def mask(at, topic, pixels):
+        bag.frame(START_S + at / 30, topic=topic, pixels=pixels.astype("u1"), encoding="mono8")
+
+    with new_bag(tmp_path / "bag") as bag:
+        for at in range(300):
+            bag.frame(START_S + at / 30)
+            if at % 20 == 0:
+                mask(at, "/mask", np.eye(6, 8))
+                mask(at, "/segmentation", np.arange(48).reshape(6, 8) % 5)
+    steps, account = read(tmp_path / "bag")
+    assert [step.number for step in steps if step.mask is not None] == list(range(0, 300, 20))
+    assert len(steps) == pytest.approx(100, abs=2)
+    assert "15 messages on /segmentation are of no use: a mask has several" in account.notes[0]
+
+
 def encodings():
     rgb = np.full((8, 12, 3), (200, 120, 40), np.uint8)
     alpha = np.full((8, 12, 1), 255, np.uint8)

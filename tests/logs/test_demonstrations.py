@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import DEMO_SETTINGS, TINY_SETTINGS, cli, command, short_circuit
+from support import DEMO_SETTINGS, TINY_SETTINGS, cli, command, outside_data, short_circuit
 
 from l2r_planner.core.errors import ConfigError, DatasetError, RunError
 from l2r_planner.core.plan import Phase, Plan
@@ -124,6 +124,14 @@ def test_replay_compares_two_runs_and_fails_a_job_on_a_threshold(demo_run, demo_
     assert result["worst"][0]["frame"] == int(worst["frame"])
     done = subprocess.run(command(*line, "--min", "steer_r2=0.999"), capture_output=True, text=True)
     assert (done.returncode, "must be at least 0.999" in done.stderr) == (1, True)
+
+
+def test_a_real_tub_is_unfamiliar_to_a_run_from_the_simulator(demo_run):
+    result = cli(
+        "replay", demo_run, outside_data("donkeycar/tub-v2.tar.gz"), "--against", "starter"
+    )
+    assert max(result["familiar_pct"], result["against"]["familiar_pct"]) < 50
+    assert (result["frames"], 12 < result["assumed_speed_mps"] < 15) == (500, True)
 
 
 def test_episodes_are_added_forgotten_restored_and_rolled_back(run, demo_data):

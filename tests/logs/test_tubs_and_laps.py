@@ -67,6 +67,8 @@ def test_an_import_that_fails_leaves_nothing_and_no_log_comes_twice(tmp_path):
         import_log(shutil.copytree(tub, tmp_path / "copy"), out, LogOptions())
     with pytest.raises(DatasetError, match="holds other files"):
         import_log(tub, tub, LogOptions())
+    other = new_tub(tmp_path / "alike", change=lambda at: {"user/angle": np.sin(at)})
+    assert import_log(other, shutil.copytree(out, tmp_path / "both"), LogOptions()).recording == 1
     shutil.rmtree(tub / "images")
     with pytest.raises(LogError, match="100 bad picture"):
         import_log(tub, tmp_path / "other", LogOptions())
