@@ -85,8 +85,8 @@ class Labels:
 
     def labelled(self, most: int) -> list[Labelled]:
         """All of the user's, and up to `most` in all with an even choice of the logs' own masks."""
-        frames, names = self.frames(), self.names()
-        found = list(self._drawn(frames, names))
+        frames, names = self.frames(), set(self.names())
+        found = list(self._drawn(frames, sorted(names)))
         logged = [
             Labelled(partial(recording.frame, row), partial(recording.mask, row))
             for name, (recording, row) in frames.items()

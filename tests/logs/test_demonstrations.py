@@ -127,10 +127,8 @@ def test_replay_compares_two_runs_and_fails_a_job_on_a_threshold(demo_run, demo_
 
 
 def test_a_real_tub_is_unfamiliar_to_a_run_from_the_simulator(demo_run):
-    result = cli(
-        "replay", demo_run, outside_data("donkeycar/tub-v2.tar.gz"), "--against", "starter"
-    )
-    assert max(result["familiar_pct"], result["against"]["familiar_pct"]) < 50
+    result = cli("replay", demo_run, outside_data("donkeycar/tub-v2.tar.gz"))
+    assert result["familiar_pct"] < 25
     assert (result["frames"], 12 < result["assumed_speed_mps"] < 15) == (500, True)
 
 
@@ -264,3 +262,11 @@ def test_r_squared_is_one_for_the_truth_and_zero_for_its_mean(values):
     values = np.array(values) / 99
     assert (r_squared(values, values), r_squared(values, 0 * values)) == (1, None)
     assert r_squared(values.mean(), values) == pytest.approx(0, abs=1e-9)
+
+
+def test_bench_logs_times_a_big_bag_in_a_process_of_its_own(tmp_path):
+    result = cli("bench", "logs", "--part", "big-bag", "--gigabytes", 0.1, "--out", tmp_path)
+    (row,) = result["big-bag"]
+    assert row["messages"] == 9 * row["frames"] > 100
+    assert row["gigabytes"] >= 0.1
+    assert not list(tmp_path.rglob("*.mcap"))
