@@ -42,6 +42,7 @@ setup(
         "scipy>=1.13",
         "torch>=2.6",
         "typer>=0.16",
+        "zlib-ng>=0.5",
         "zstandard>=0.22",
     ],
     extras_require={

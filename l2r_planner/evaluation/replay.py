@@ -3,12 +3,11 @@
 import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
+from l2r_planner.core.ahead import ahead
 from l2r_planner.core.errors import LogError
 from l2r_planner.core.types import NS_PER_S, Action, Decision, Mask, Odometry
 from l2r_planner.evaluation.masks import iou
@@ -125,17 +124,9 @@ def replay(
     replayers: Sequence[Replayer], steps: Iterable[Step], is_own: bool = False
 ) -> Iterator[list[Moment]]:
     """What each agent made of each step. Another thread decodes and segments the next few."""
-    source = iter(steps)
-
-    def look_ahead() -> list[tuple[Step, list[Sight]]]:
-        return [(step, [each.look(step) for each in replayers]) for step in islice(source, _BATCH)]
-
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(look_ahead)
-        while batch := coming.result():
-            coming = reader.submit(look_ahead)
-            for step, sights in batch:
-                yield [r.decide(step, s, is_own) for r, s in zip(replayers, sights, strict=True)]
+    looked = ((step, [each.look(step) for each in replayers]) for step in steps)
+    for step, sights in ahead(looked, _BATCH):
+        yield [r.decide(step, s, is_own) for r, s in zip(replayers, sights, strict=True)]
 
 
 def _familiarity(decision: Decision) -> float:

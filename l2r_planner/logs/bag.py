@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from l2r_planner.core import pictures
+from l2r_planner.core.ahead import ahead
 from l2r_planner.core.config import ControlsConfig, ViewConfig
 from l2r_planner.core.plan import Ending, Plan
 from l2r_planner.core.progress import Progress
@@ -25,7 +26,7 @@ from l2r_planner.logs.log import Log, LogOptions, Optics, Role, Shot, Timeline, 
 from l2r_planner.logs.streams import PackedMask, Stream
 from l2r_planner.perception import horizon
 
-_SHOWN_EVERY = 2000
+_SHOWN_EVERY, _BATCH = 2000, 24
 
 
 class BagLog(Log):
@@ -117,7 +118,7 @@ class BagLog(Log):
 
     def _scan(self, mask_topic: str, progress: Progress) -> None:
         place, first_ns, last_ns = 0, 2**64, 0
-        for record in self._storage.read(self.note):
+        for record in ahead(self._storage.read(self.note), _BATCH):
             channel = record.channel if isinstance(record, Message) else record
             stream = self._streams.get(channel.topic)
             if stream is None or (stream.channel != channel and not stream.count):

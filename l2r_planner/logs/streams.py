@@ -118,7 +118,7 @@ class Stream:
 
     def add(self, place: int, message: Message) -> None:
         self.count += 1
-        if not self._is_kept:
+        if not self._is_kept or (self.channel.type == rostypes.CAMERA_INFO and len(self)):
             return
         stamp_ns = 0
         try:

@@ -1,9 +1,10 @@
 """MCAP, front to back. The `mcap` library would drop all of a chunk that is cut off."""
 
 import struct
-import zlib
 from collections.abc import Iterator
 from typing import BinaryIO
+
+from zlib_ng import zlib_ng
 
 from l2r_planner.logs.containers import records
 from l2r_planner.logs.containers.records import Channel, Complain, Message, Records
@@ -55,7 +56,7 @@ def _chunk(body: memoryview, whole: bool) -> Iterator[tuple[int, memoryview]]:
     (*_, crc), (compression, at) = _CHUNK_HEAD.unpack_from(body), _text(body, _CHUNK_HEAD.size)
     data = body[at + 8 : at + 8 + struct.unpack_from("<Q", body, at)[0]]
     data, at = memoryview(records.inflate(data, compression)) if compression else data, 0
-    if whole and crc and zlib.crc32(data) != crc:
+    if whole and crc and zlib_ng.crc32(data) != crc:
         raise ValueError("a wrong checksum")
     while at < len(data):
         opcode, size = _RECORD_HEAD.unpack_from(data, at)
