@@ -11,8 +11,8 @@ from l2r_planner.core.types import Floats, Pixels
 from l2r_planner.learning.imitation_method import ImitationMethod
 from l2r_planner.learning.paper_method import PaperMethod
 from l2r_planner.learning.racing_method import RacingMethod
-from l2r_planner.learning.road_finder import new_networks, seeded_torch
 from l2r_planner.learning.schedule import Tally, learning_is_due, next_plan
+from l2r_planner.learning.weights import new_networks, seeded_torch
 from l2r_planner.perception.view import view_target
 from l2r_planner.store.generation import Networks
 from l2r_planner.store.run import Run

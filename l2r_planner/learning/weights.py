@@ -1,5 +1,7 @@
-"""Carries a VAE from one generation to the next."""
+"""Trains a generation's networks, and carries the VAE from one to the next."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
@@ -10,12 +12,33 @@ from l2r_planner.core.config import Config
 from l2r_planner.core.errors import RunError
 from l2r_planner.core.progress import Progress
 from l2r_planner.core.types import Floats, Pixels
+from l2r_planner.perception.augment import augment, augment_level
 from l2r_planner.perception.export import to_onnx
+from l2r_planner.perception.unet import train_unet
 from l2r_planner.perception.vae import SigmaVae, train_vae
-from l2r_planner.perception.view import VAE_SIZE_PX, vae_input
+from l2r_planner.perception.view import VAE_SIZE_PX, row_weights, vae_input
 from l2r_planner.store.generation import Networks
 
 ModuleT = TypeVar("ModuleT", bound=torch.nn.Module)
+
+
+@contextmanager
+def seeded_torch(config: Config, rng: np.random.Generator) -> Iterator[None]:
+    torch.set_num_threads(config.training.threads)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(int(rng.integers(2**63)))
+        yield
+
+
+def new_networks(images: Pixels, targets: Floats, config: Config, progress: Progress) -> Networks:
+    """A U-Net alone, from what `view_image` and `view_target` give."""
+    change = augment if config.planner.kind == "paper" else augment_level
+    unet, losses = train_unet(
+        images, targets, row_weights(config.view), config.unet, change, progress
+    )
+    return Networks(
+        to_onnx(unet, (3, *targets.shape[1:])), b"", {}, np.array(losses), np.empty((0, 2))
+    )
 
 
 def load_weights(vae: ModuleT, networks: Networks) -> ModuleT:
