@@ -40,7 +40,7 @@ def test_bgr_with_padded_rows_is_read():
 @pytest.mark.parametrize(
     ("read", "message", "cause"),
     [
-        (messages.frame_from_msg, Image(encoding="yuv422"), "send rgb8 or bgr8"),
+        (messages.frame_from_msg, Image(encoding="32FC1"), "send rgb8 or bgr8"),
         (messages.frame_from_msg, Image(height=2, width=2, step=6, encoding="rgb8"), "0 bytes"),
         (messages.action_from_msg, Joy(axes=[0.0]), "two finite"),
         (messages.action_from_msg, Joy(axes=[float("nan"), 0.0]), "two finite"),
