@@ -12,7 +12,7 @@ from l2r_planner.store.run import Run
 _ASIDE, _BACK = 0.25, 0.15  # In road widths from the middle.
 _LEAST_ROWS, _SMOOTHING_STEPS = 4, 7
 _BEND_SHARE, _LEAST_RECOVERIES, _LEAST_S, _LEAST_BEND_PCT = 0.25, 3, 120.0, 2.0
-_LOST_SHARE = 0.5
+_LOST_SHARE, _HARD_PERCENTILE, _HARD_MPS2 = 0.5, 80, 6.0
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,13 @@ def coverage(run: Run) -> Coverage | None:
     missing = [f"more laps: there are only {driven_s:.0f} s"] * (driven_s < _LEAST_S)
     if any(np.isnan(each.odometry[0, 0]) for each in episodes.values()):
         missing.append("odometry: it copies the throttle, and cannot hold a speed")
+    odometry = np.nan_to_num(np.concatenate([each.odometry for each in episodes.values()]))
+    cornering_mps2 = np.percentile(np.abs(odometry.prod(axis=1)), _HARD_PERCENTILE)
+    if run.config.imitates and cornering_mps2 > _HARD_MPS2:
+        missing.append(
+            f"a margin: the driver corners at {cornering_mps2:.1f} m/s^2, and imitation drifts off "
+            "a racing line; record calmer laps, or train with --preset racing"
+        )
     for side, pct, count in zip(("left", "right"), (left_pct, right_pct), recoveries, strict=True):
         missing += [f"{side} turns: they are {pct:.0f}% of the steps"] * (pct < _LEAST_BEND_PCT)
         if count < _LEAST_RECOVERIES:

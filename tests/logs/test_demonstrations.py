@@ -99,6 +99,12 @@ def test_without_odometry_it_still_steers_and_keeps_under_its_cap(run, demo_data
     assert (score.infractions, 10 < score.speed_kph <= 31) == (0, True)
 
 
+def test_a_driver_at_the_limit_is_told_from_a_calm_one(run, demo_data):
+    assert not any("margin" in each for each in coverage(run).missing)
+    add(run, changed(demo_data, odometry=lambda each: 2 * each))
+    assert any("--preset racing" in each for each in coverage(run).missing)
+
+
 def test_replay_repeats_exactly_and_a_held_out_lap_beats_the_trivial_baselines(run, demo_data):
     dataset = Dataset.open(demo_data)
     dataset.marks = [Mark("exclude", 0, 0, 170)]
