@@ -196,11 +196,16 @@ def encodings():
     yield "yuv422", cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_UYVY)
     yield "yuv422_yuy2", cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_YUY2)
     yield "8UC3", rgb[..., ::-1]
+    y, u, _, v = cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_YUY2)[0, :2].ravel()
+    for name, chroma in (("nv12", (u, v)), ("nv21", (v, u))):
+        yield name, np.vstack([np.full((8, 12), y), np.tile(chroma, (4, 6))])
 
 
 @pytest.mark.parametrize(("encoding", "pixels"), list(encodings()))
 def test_each_encoding_gives_the_same_colour_with_padded_rows(encoding, pixels):
-    rows = np.pad(np.ascontiguousarray(pixels).reshape(8, -1).view(np.uint8), ((0, 0), (0, 4)))
+    rows = np.pad(
+        np.ascontiguousarray(pixels).reshape(len(pixels), -1).view(np.uint8), ((0, 0), (0, 4))
+    )
     image = SimpleNamespace(
         encoding=encoding, height=8, width=12, step=rows.shape[1], is_bigendian=0
     )
