@@ -12,9 +12,11 @@ from support import TINY, cli, command, stored
 
 from l2r_planner.core.config import PRESETS, TrainingConfig
 from l2r_planner.core.episode import Episode
+from l2r_planner.core.errors import ConfigError
 from l2r_planner.core.plan import Ending, Phase
 from l2r_planner.evaluation.masks import segmentation_iou
 from l2r_planner.learning.schedule import Tally, next_plan
+from l2r_planner.learning.start import run_to_train
 from l2r_planner.perception.view import shrink_masks
 from l2r_planner.sim.simulator import Simulator
 from l2r_planner.sim.tracks import load_track
@@ -74,6 +76,11 @@ def test_a_finished_run_can_be_given_more_steps(tiny_run, tmp_path):
     longer = shutil.copytree(tiny_run, tmp_path / "longer")
     assert cli("train", "--out", longer, "--steps", 650)["steps"] == 650
     assert Run.open(longer).config.training.steps == 650
+
+
+def test_a_run_that_goes_on_still_needs_200_steps(tiny_run):
+    with pytest.raises(ConfigError, match="200 or more"):
+        run_to_train(tiny_run, {"training.steps": 10})
 
 
 def test_another_seed_and_continuous_actions_give_another_run(tiny_run, tmp_path):

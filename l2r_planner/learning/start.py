@@ -53,7 +53,8 @@ def run_to_train(
                 f"{path} was begun with {name} = {value}, not {wanted[name]}; "
                 "leave the setting out to go on with it, or train into another folder"
             )
-    _check_steps(config, True, "training.steps" in settings and drives)
+    has_prior = bool(shown) or saved.training.steps < _LEAST_STEPS
+    _check_steps(config, has_prior, "training.steps" in settings and drives)
     return Run(path, config)
 
 
