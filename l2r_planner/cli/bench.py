@@ -18,9 +18,7 @@ app.command()(bench_sims.outside)
 
 @app.command()
 def racing(
-    out: Annotated[Path, Option(help="Keeps the results; a second call goes on from them.")] = Path(
-        "runs/bench-racing"
-    ),
+    out: options.BenchFolder = Path("runs/bench-racing"),
     track: Annotated[
         list[str] | None, Option("--track", help="An unseen circuit; may be repeated [anglesey].")
     ] = None,
@@ -71,9 +69,7 @@ def racing(
 
 @app.command()
 def paper(
-    out: Annotated[Path, Option(help="Keeps the results; a second call goes on from them.")] = Path(
-        "runs/bench-paper"
-    ),
+    out: options.BenchFolder = Path("runs/bench-paper"),
     seeds: Annotated[int, Option(min=1, max=100, help="How many seeds, from 0.")] = 5,
     track: Annotated[
         list[str] | None,

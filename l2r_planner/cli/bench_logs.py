@@ -20,9 +20,7 @@ def logs(
         list[str] | None,
         Option("--part", help="Only laps, arrival, camvid, tub, own-bag or big-bag."),
     ] = None,
-    out: Annotated[Path, Option(help="Keeps the results; a second call goes on from them.")] = Path(
-        "runs/bench-logs"
-    ),
+    out: options.BenchFolder = Path("runs/bench-logs"),
     track: Annotated[
         list[str] | None, Option("--track", help="For the laps; may be repeated [anglesey].")
     ] = None,

@@ -8,12 +8,10 @@ from typer import Argument, Option
 from l2r_planner.cli import options
 from l2r_planner.cli.output import answer, check_writable, progress_bars, table
 
-_KEEPS = "Keeps the results; a second call goes on from them."
-
 
 def l2r(
     agent: Annotated[str, Argument(help="A run's folder, or starter.")] = "starter",
-    out: Annotated[Path, Option(help=_KEEPS)] = Path("runs/bench-l2r"),
+    out: options.BenchFolder = Path("runs/bench-l2r"),
     track: Annotated[
         list[str] | None, Option("--track", help="A circuit; may be repeated [anglesey].")
     ] = None,
@@ -55,7 +53,7 @@ def l2r(
 
 
 def outside(
-    out: Annotated[Path, Option(help=_KEEPS)] = Path("runs/bench-outside"),
+    out: options.BenchFolder = Path("runs/bench-outside"),
     sim: Annotated[
         list[str] | None, Option("--sim", help="May be repeated [carracing and metadrive].")
     ] = None,

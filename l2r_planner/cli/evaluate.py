@@ -1,6 +1,5 @@
 """`l2r-planner evaluate`."""
 
-import csv
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from l2r_planner.cli import options
-from l2r_planner.cli.output import answer, check_writable, progress_bars
+from l2r_planner.cli.output import answer, check_writable, progress_bars, write_csv
 from l2r_planner.core.errors import ConfigError, OutputError
 
 if TYPE_CHECKING:
@@ -70,11 +69,7 @@ def evaluate(
         world = stack.enter_context(open_worlds(chosen, conditions=harder))(track)
         score, rows = scoring.evaluate(driver, world, plan, stack.enter_context(progress_bars()))
     if trace:
-        try:
-            with trace.open("w", newline="") as file:
-                csv.writer(file, lineterminator="\n").writerows([scoring.TraceRow._fields, *rows])
-        except OSError as error:
-            raise OutputError(f"cannot write {trace}: {error.strerror}") from error
+        write_csv(trace, scoring.TraceRow._fields, rows)
     more, text = (
         _on_circuit(score, world.circuit) if isinstance(world, CircuitWorld) else _outside(score)
     )

@@ -33,6 +33,7 @@ Sim = Annotated[
         help="builtin, l2r, carracing, metadrive, or an adapter's MODULE:CLASS [the run's own].",
     ),
 ]
+BenchFolder = Annotated[Path, Option(help="Keeps the results; a second call goes on from them.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 

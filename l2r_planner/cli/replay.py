@@ -1,6 +1,5 @@
 """`l2r-planner replay`."""
 
-import csv
 import math
 import time
 from pathlib import Path
@@ -10,7 +9,7 @@ from typer import Argument, Exit, Option
 
 from l2r_planner.cli import log_options as log
 from l2r_planner.cli import options
-from l2r_planner.cli.output import answer, check_writable, note, progress_bars, table
+from l2r_planner.cli.output import answer, check_writable, note, progress_bars, table, write_csv
 from l2r_planner.core.errors import ConfigError, LogError, OutputError
 
 _FIGURES = {
@@ -101,11 +100,7 @@ def replay(
         if result[key] is None or sign * (result[key] - limit) < 0
     ]
     if trace:
-        try:
-            with trace.open("w", newline="") as file:
-                csv.writer(file, lineterminator="\n").writerows([replaying.Moment._fields, *ours])
-        except OSError as error:
-            raise OutputError(f"cannot write {trace}: {error.strerror}") from error
+        write_csv(trace, replaying.Moment._fields, ours)
     for each in result["notes"]:
         note(f"note: {each}")
     result |= {"failed": failed, "wall_s": time.monotonic() - started_s}

@@ -7,7 +7,7 @@ import numpy as np
 
 from l2r_planner.core.types import Floats
 from l2r_planner.evaluation.replay import Moment
-from l2r_planner.memory.views import UNFAMILIAR
+from l2r_planner.memory.search import UNFAMILIAR
 
 _WORST, _APART_S = 5, 2.0
 

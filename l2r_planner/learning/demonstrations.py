@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from l2r_planner.core.config import Config
-from l2r_planner.core.episode import Episode
+from l2r_planner.core.episode import Episode, Source
 from l2r_planner.core.errors import DatasetError
 from l2r_planner.core.plan import Ending, Phase
 from l2r_planner.core.progress import Progress
@@ -37,21 +37,22 @@ def learn_from(
     """
     parts, generation = parts_of(datasets), learner.generation
     check_usable(parts, run.config)
-    new = _new(run, parts, generation.forgotten if generation else frozenset())
+    held = {n: (e.source, e.ending) for n, e in enumerate(run.episodes()) if e.source}
+    new = _new(run, held, parts, generation.forgotten if generation else frozenset())
     labels = {each.path: Labels(each).fingerprint() for each in datasets}
     if generation and not adds:
-        learned = {episode.source.labels for episode in run.episodes() if episode.source}
-        if not new and {labels[recording.dataset] for recording, _ in parts} - learned:
+        if new:
+            raise DatasetError(
+                f"{run.path} was learned from other episodes; train into a new folder, or add "
+                f"these with `l2r-planner episodes add {run.path} DATASET`"
+            )
+        learned = {source.labels for source, _ in held.values()}
+        if {labels[recording.dataset] for recording, _ in parts} - learned:
             raise DatasetError(
                 f"the labels have changed since {run.path} was learned; train into a new folder"
             )
     if generation and not new:
         return 0
-    if generation and not adds:
-        raise DatasetError(
-            f"{run.path} was learned from other episodes; train into a new folder, or add these "
-            f"with `l2r-planner episodes add {run.path} DATASET`"
-        )
     has_frames = any(recording.has_frames for recording, _ in parts)
     if generation:
         networks, segmenter = None, generation.segmenter() if has_frames else None
@@ -63,8 +64,12 @@ def learn_from(
     return len(new)
 
 
-def _new(run: Run, parts: Sequence[Part], forgotten: frozenset[int]) -> list[Part]:
-    held = {n: (e.source, e.ending) for n, e in enumerate(run.episodes()) if e.source}
+def _new(
+    run: Run,
+    held: Mapping[int, tuple[Source, Ending]],
+    parts: Sequence[Part],
+    forgotten: frozenset[int],
+) -> list[Part]:
     known = {(source.span, ending) for source, ending in held.values()}
     new = [part for part in parts if (source_of(*part).span, part[1].ending) not in known]
     wanted = {(source_of(*part).span, part[1].ending) for part in parts}

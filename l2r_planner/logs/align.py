@@ -9,7 +9,7 @@ from l2r_planner.core.types import NS_PER_S, STEP_S, Floats, Ints
 from l2r_planner.logs import rostypes
 from l2r_planner.logs.clock import Clock
 from l2r_planner.logs.controls import signed_odometry, to_actions
-from l2r_planner.logs.log import LogOptions, Role, Timeline
+from l2r_planner.logs.log import LogOptions, Role, Timeline, lacking
 from l2r_planner.logs.streams import Stream
 
 _JUMP_M, _JUMP_SPEEDS = 1.0, 2.0
@@ -29,7 +29,7 @@ def align(
             _interpolated(at_ns, rows[:, :2], stamps_ns, hold_ns), options.controls
         )
         line.endings |= _ending_before(stamps_ns, _teleports(at_ns, rows), Ending.CUT)
-        line.problems |= _lacking(line.odometry, "no odometry")
+        line.problems |= lacking(line.odometry, "no odometry")
     if Role.COMMAND in streams:
         at_ns, rows = _in_order(clock, streams[Role.COMMAND])
         commands = rows[picked := _in_force(at_ns, stamps_ns, hold_ns, is_own)]
@@ -37,7 +37,7 @@ def align(
         kind, times_s = streams[Role.COMMAND].channel.type, (stamps_ns - stamps_ns[0]) / NS_PER_S
         line.actions = to_actions(kind, commands, times_s, line.odometry, options.controls)
         line.in_radians = kind != rostypes.JOY
-        line.problems = _lacking(line.actions, "no command") | line.problems
+        line.problems = lacking(line.actions, "no command") | line.problems
     if Role.AUTONOMY in streams:
         at_ns, rows = _in_order(clock, streams[Role.AUTONOMY])
         taken_ns = at_ns[1:][np.diff(rows[:, 0]) < 0]
@@ -99,7 +99,3 @@ def _teleports(at_ns: Ints, rows: Floats) -> Ints:
 
 def _ending_before(stamps_ns: Ints, events_ns: Ints, ending: Ending) -> dict[int, Ending]:
     return {at - 1: ending for at in np.searchsorted(stamps_ns, events_ns).tolist() if at}
-
-
-def _lacking(rows: Floats, problem: str) -> dict[int, str]:
-    return dict.fromkeys(np.flatnonzero(~np.isfinite(rows).all(axis=1)).tolist(), problem)

@@ -15,7 +15,17 @@ from l2r_planner.core.errors import MessageError
 from l2r_planner.core.plan import Ending
 from l2r_planner.core.types import NS_PER_S, STEP_S, Floats, Mask, Pixels
 from l2r_planner.logs.controls import signed_odometry
-from l2r_planner.logs.log import Log, LogOptions, Role, Shot, Timeline, Topic, check_size, evenly
+from l2r_planner.logs.log import (
+    Log,
+    LogOptions,
+    Role,
+    Shot,
+    Timeline,
+    Topic,
+    check_size,
+    evenly,
+    lacking,
+)
 from l2r_planner.sim.arrival import wire
 from l2r_planner.sim.camera import FRONT
 
@@ -70,13 +80,13 @@ class L2rLog(Log):
         if Role.ODOMETRY in chosen:
             odometry = self._poses[:, [wire.FORWARD, wire.YAW_RATE]] * [1, -1]
             line.odometry = signed_odometry(odometry, options.controls)
-            line.problems |= dict.fromkeys(_unknown(line.odometry), "no odometry")
+            line.problems |= lacking(line.odometry, "no odometry")
         if Role.COMMAND in chosen:
             # A file holds an action and what was seen after it, so the next file has the answer.
             line.actions = np.vstack([self._actions[1:], [np.nan, np.nan]])
             line.actions[:-1][resets] = np.nan
             line.actions[:, 0] *= options.controls.steer_sign / options.controls.lock_rad
-            line.problems |= dict.fromkeys(_unknown(line.actions), "no command")
+            line.problems |= lacking(line.actions, "no command")
         line.problems |= dict.fromkeys(self._broken, "bad record")
         return line
 
@@ -113,10 +123,6 @@ def _topic(key: str, shape: tuple[int, ...], count: int) -> Topic:
         count,
         Role.ODOMETRY if key in _POSES else Role.COMMAND if key == _ACTION else None,
     )
-
-
-def _unknown(rows: Floats) -> list[int]:
-    return list(np.flatnonzero(~np.isfinite(rows).all(axis=1)).tolist())
 
 
 def _picture(file: Path, key: str) -> Pixels:

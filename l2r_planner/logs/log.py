@@ -157,3 +157,8 @@ def check_size(path: Path, frames: int) -> None:
 def evenly(numbers: Ints, rate_hz: float) -> Ints:
     """The stamps of frames that have none."""
     return np.asarray(np.rint((numbers - numbers[0]) * (NS_PER_S / rate_hz)), np.int64)
+
+
+def lacking(rows: Floats, problem: str) -> dict[int, str]:
+    """`Timeline.problems` for the frames whose row is not known."""
+    return dict.fromkeys(np.flatnonzero(~np.isfinite(rows).all(axis=1)).tolist(), problem)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from l2r_planner.core.types import Floats, Ints, Mask, Support
-from l2r_planner.memory.views import UNFAMILIAR
+from l2r_planner.memory import search
 
 CHECKS = 2
 """A latent ends with its error of reconstruction, and the share of its mask that is road."""
@@ -80,12 +80,10 @@ class Demos:
         return KDTree(self.keys, leafsize=32)
 
     def familiarity(self, distance: float) -> float:
-        return float(UNFAMILIAR ** (distance / self.strange_distance) ** 2)
+        return search.familiarity(distance, self.strange_distance)
 
     def nearest(self, key: Floats, count: int) -> tuple[Floats, Ints]:
-        ranks = range(1, min(count, len(self)) + 1)
-        distances, points = self.tree.query(key, ranks, eps=_SEARCH_SLACK)
-        return distances, points
+        return search.nearest(self.tree, key, count, _SEARCH_SLACK)
 
     def advise(self, key: Floats, context: Floats, earlier: Sequence[float], count: int) -> Advice:
         """The steering is read off a plane that is fitted through the neighbours' steering.
@@ -120,5 +118,5 @@ class Demos:
             float(self.pedals[pacers].mean()),
             float(np.sort(self.wanted_mps[pacers])[int(_CAUTION * len(pacers))]),
             float(distances[0]),
-            tuple(map(Support, *(column.tolist() for column in columns))),
+            search.support(*columns),
         )

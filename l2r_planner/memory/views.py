@@ -9,10 +9,10 @@ from scipy.spatial import KDTree
 
 from l2r_planner.core.road import SEEN_NODES
 from l2r_planner.core.types import Floats, Ints, Mask, Support
+from l2r_planner.memory import search
 
 SAFE_NODE = 6
 """Safe speeds are for this many nodes ahead of the car; nearer road is seen well enough."""
-UNFAMILIAR = 0.5
 SPEED_KEY, SHAPE_KEY = 0, 3
 """The entries of a key that say how fast the road looks, and how far it runs to the left."""
 _CITED = 5
@@ -89,11 +89,9 @@ class Views:
         return Recall(
             float(safe[cautious]),
             float(survived[boldest]),
-            UNFAMILIAR ** float(distances[0] / self.strange_distance) ** 2,
-            tuple(map(Support, *(column.tolist() for column in columns))),
+            search.familiarity(distances[0], self.strange_distance),
+            search.support(*columns),
         )
 
     def _nearest(self, keys: Floats, count: int) -> tuple[Floats, Ints]:
-        ranks = range(1, min(count, len(self)) + 1)
-        distances, points = self._tree.query(keys, ranks, eps=_SEARCH_SLACK)
-        return distances, points
+        return search.nearest(self._tree, keys, count, _SEARCH_SLACK)

@@ -7,7 +7,8 @@ import numpy as np
 from l2r_planner.core.config import RacingConfig
 from l2r_planner.core.road import Reading, Road
 from l2r_planner.memory.places import LEAST_CLEARANCE
-from l2r_planner.memory.views import SAFE_NODE, UNFAMILIAR
+from l2r_planner.memory.search import UNFAMILIAR
+from l2r_planner.memory.views import SAFE_NODE
 from l2r_planner.planning.helm import Course
 from l2r_planner.planning.tracker import Tracker, edge_gaps_m
 

@@ -7,7 +7,7 @@ import numpy as np
 from l2r_planner.core.config import ImitationConfig
 from l2r_planner.core.types import KPH_PER_MPS, MAX_GAP_S, STOP, Action, Decision, Floats, Odometry
 from l2r_planner.memory.demos import EARLIER_STEPS, Advice, Demos, demo_keys, trail
-from l2r_planner.memory.views import UNFAMILIAR
+from l2r_planner.memory.search import UNFAMILIAR
 from l2r_planner.planning.actions import cruise
 
 _LEAST_ROAD = 0.02

@@ -9,6 +9,7 @@ from l2r_planner.core.plan import Phase, Plan
 from l2r_planner.core.seeds import stream
 from l2r_planner.core.types import STOP, Action, Decision, Floats, Odometry, Support
 from l2r_planner.memory.memory import Matches, Memory
+from l2r_planner.memory.search import support
 from l2r_planner.planning.actions import cruise
 from l2r_planner.planning.history import History
 from l2r_planner.planning.paper import Choice, PaperPlanner
@@ -58,4 +59,4 @@ class Pilot:
             memory.values[points],
             memory.steers[points],
         )
-        return tuple(map(Support, *(column.tolist() for column in columns)))
+        return support(*columns)

@@ -20,7 +20,8 @@ from l2r_planner.core.types import (
     Support,
 )
 from l2r_planner.memory.racing import RacingMemory
-from l2r_planner.memory.views import UNFAMILIAR, Recall
+from l2r_planner.memory.search import UNFAMILIAR
+from l2r_planner.memory.views import Recall
 from l2r_planner.perception.inference import RoadReader
 from l2r_planner.planning.chassis import Chassis, Move
 from l2r_planner.planning.courses import CRAWL_MPS, NO_CAP_MPS, first_sight, practised
