@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup test demo starter metadrive
+.PHONY: setup test demo starter metadrive ackermann jazzy
 
 setup: $(READY)
 
@@ -20,13 +20,27 @@ metadrive: setup
 	$(BIN)/pip install --quiet -r requirements-metadrive.txt
 	$(BIN)/pip install --quiet --no-deps metadrive-simulator==0.3.0.1
 
-# Three processes keep two cores busy, as many tests wait for real time.
-test: setup
+# There is no wheel of ackermann_msgs. Making one needs gcc and g++.
+ackermann: setup
+	$(BIN)/python tools/ackermann.py
+
+# A car's install, for the tests: Jazzy's wheels, NumPy 1.26 and no torch.
+jazzy: .venv-jazzy/.ready
+
+.venv-jazzy/.ready: requirements-car.txt requirements-jazzy.txt setup.py
+	$(PYTHON) -m venv .venv-jazzy
+	.venv-jazzy/bin/pip install --quiet --no-compile -r requirements-jazzy.txt
+	.venv-jazzy/bin/pip install --quiet --no-deps --editable .
+	.venv-jazzy/bin/python tools/ackermann.py
+	touch $@
+
+# Four processes keep two cores busy, as many tests wait for real time.
+test: ackermann jazzy
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/pytest --numprocesses 4 --dist loadfile
 
 demo: setup
 	$(BIN)/l2r-planner drive starter --track anglesey --episodes 2 --laps 2 --video runs/demo.mp4

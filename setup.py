@@ -8,7 +8,7 @@ OLD_GYM = "gym>=0.22,<0.26"
 
 setup(
     name=NAME,
-    version="0.4.0",
+    version="0.5.0",
     description="Learns to race from one camera with an episodic memory, on ROS 2",
     license="Apache-2.0",
     python_requires=">=3.11",
@@ -23,7 +23,7 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
-        (f"share/{NAME}/config", glob("config/*.yaml")),
+        (f"share/{NAME}/config", glob("config/*")),
         (f"lib/{NAME}", glob("scripts/*")),
     ],
     install_requires=[
@@ -31,7 +31,7 @@ setup(
         "gymnasium>=1.0",
         "lz4>=4",
         "mcap>=1.3",
-        "numpy>=2.2",
+        "numpy>=1.26",
         "onnx>=1.16",
         "onnxruntime>=1.19",
         "opencv-python-headless>=4.11",

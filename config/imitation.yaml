@@ -5,6 +5,10 @@
     view:
       rows: band
       size_px: 64
+      horizon: 0.5
+      fov_deg: 90.0
+      lens: ideal
+      aspect: 0.0
     unet:
       width: 8
       images: 480

@@ -7,6 +7,10 @@
       top: 0.49
       bottom: 0.8
       size_px: 64
+      horizon: 0.5
+      fov_deg: 90.0
+      lens: ideal
+      aspect: 0.0
     unet:
       width: 8
       images: 600

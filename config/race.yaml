@@ -3,7 +3,7 @@
 /**:
   ros__parameters:
     realtime: false
-    timeout_s: 0.3
+    timeout_s: 0.24
     patience_s: 60.0
     race:
       track: anglesey

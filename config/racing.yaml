@@ -11,6 +11,8 @@
       ahead_m: 2.1
       sight_m: 400.0
       sway: 1.0
+      lens: ideal
+      aspect: 0.0
     unet:
       width: 8
       images: 1500

@@ -16,7 +16,9 @@ ARGUMENTS = {
     "seed": Argument("race.seed", "Draws the starts, the light and the sensor errors"),
     "learn": Argument("race.learn", "true: start the trainer, and add each race to the run"),
     "practice": Argument("race.practice", "true: go a little faster than memory has survived"),
-    "sim": Argument("sim.name", "builtin, l2r, carracing, metadrive or an adapter"),
+    "sim": Argument("sim.name", "builtin, f1tenth, l2r, carracing, metadrive or an adapter"),
+    "vehicle": Argument("vehicle.preset", "Drive through the topics of f1tenth, twist or joy"),
+    "one_process": Argument("one_process", "true: all but the gate and the coach share a process"),
     "realtime": Argument("realtime", "true: the simulator does not wait for commands"),
     "record": Argument("record.bag", "Write the topics to this new bag"),
 }

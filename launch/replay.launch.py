@@ -3,8 +3,9 @@
 from typing import Any
 
 from l2r_planner.ros.launching import Argument, launch_description
+from l2r_planner.ros.names import GATE_NODE, STACK, THINKERS
 
-EXECUTABLES = ("player", "segmentation", "encoder", "planner", "recorder")
+EXECUTABLES = ("player", GATE_NODE, *THINKERS, "recorder", STACK)
 FIXED = {"job": "replay"}
 ARGUMENTS = {
     "run": Argument("run", "A trained run's folder; the starter if none is given"),

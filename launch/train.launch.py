@@ -13,7 +13,9 @@ ARGUMENTS = {
     "track": Argument("training.tracks", "thruxton, anglesey, generated:SEED or a circuit file"),
     "steps": Argument("training.steps", "Simulator steps in all phases"),
     "seed": Argument("training.seed", "The same seed gives the same run"),
-    "sim": Argument("sim.name", "builtin, l2r, carracing, metadrive or an adapter"),
+    "sim": Argument("sim.name", "builtin, f1tenth, l2r, carracing, metadrive or an adapter"),
+    "vehicle": Argument("vehicle.preset", "Drive through the topics of f1tenth, twist or joy"),
+    "one_process": Argument("one_process", "true: all but the gate and the coach share a process"),
     "realtime": Argument("realtime", "true: the simulator does not wait for commands"),
 }
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, stored
+from support import ROOT, cli, stored
 
 from l2r_planner.core.episode import Recorder
 from l2r_planner.core.errors import ConfigError, RunError
@@ -14,9 +14,12 @@ from l2r_planner.core.plan import Outcome, Phase
 from l2r_planner.core.types import Odometry
 from l2r_planner.learning.agent import Agent
 from l2r_planner.learning.learner import Learner
+from l2r_planner.logs.dataset import Dataset
+from l2r_planner.logs.labels import Labels
 from l2r_planner.store.episodes import read_episode, write_episode
+from l2r_planner.store.exports import receive
 from l2r_planner.store.files import replacing
-from l2r_planner.store.run import Run
+from l2r_planner.store.run import STARTER_PATH, Run
 
 
 @pytest.fixture
@@ -66,6 +69,36 @@ def test_a_racing_run_of_an_earlier_format_opens_whole_and_learns_on(number, tmp
     before, last = run.trained().number, episodes[-1]
     tally = Learner(run).update([replace(last, phase=Phase.RACE)])
     assert (tally.generation, tally.steps) == (before + 1, 900 + len(last))
+
+
+def test_a_run_and_a_dataset_of_format_4_open_whole_and_go_on(tmp_path):
+    old = shutil.copytree(ROOT / "tests/data/format-4", tmp_path / "old")
+    run, dataset = Run.open(old / "run"), Dataset.open(old / "dataset")
+    assert (run.config.view.lens, run.config.controls.scale) == ("unknown", 1)
+    assert [len(each) for each in (*run.episodes(), *dataset.recordings)] == [60, 60]
+    assert len(Labels(dataset).names()) == 3
+    assert cli("train", "--from", dataset.path, "--out", run.path)["generation"] == 1
+    assert Learner(Run.open(run.path)).update(list(run.episodes())).generation == 2
+    assert Run.open(run.path).config.view.lens == "unknown"
+
+
+def test_an_export_drives_and_takes_only_whole_later_generations_of_its_own_run(tmp_path):
+    run = Run.open(shutil.copytree(ROOT / "tests/data/format-4/run", tmp_path / "run"))
+    run.copy_to(tmp_path / "car", as_export=True)
+    car, first = Run.open(tmp_path / "car"), run.trained().path.read_bytes()
+    assert car.sources(car.trained()) == run.sources(run.trained()) != []
+    with pytest.raises(RunError, match="is an export"):
+        car.check_writable()
+    second = run.repeat_generation(1, 1).path.read_bytes()
+    flipped = second[:9000] + bytes([second[9000] ^ 1]) + second[9001:]
+    foreign = Run.open(STARTER_PATH).trained().path.read_bytes()
+    for data, cause in ((second[:-99], "damaged"), (flipped, "damaged"), (foreign, "another run")):
+        with pytest.raises(RunError, match=cause):
+            receive(car, data)
+    assert (car.trained().number, receive(car, second).number) == (1, 2)
+    with pytest.raises(RunError, match="past it"):
+        receive(car, first)
+    assert Agent(car.trained(), car.config).generation.path.read_bytes() == second
 
 
 def test_a_write_that_fails_leaves_the_old_file(tmp_path):

@@ -1,12 +1,12 @@
 """`l2r-planner bench logs`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from l2r_planner.cli import options
-from l2r_planner.cli.output import answer, check_writable, note, progress_bars, table
+from l2r_planner.cli.output import answer, check_writable, note, progress_bars, tables
 
 _OWN_PARTS = ["laps", "own-bag", "big-bag"]
 
@@ -53,14 +53,4 @@ def logs(
         result = bench_logs(
             part or (PARTS if data else _OWN_PARTS), data, terms, out, jobs, progress
         )
-    tables = (
-        f"{name}\n{table([list(rows[0]), *([_shown(v) for v in row.values()] for row in rows)])}"
-        for name, rows in result.items()
-    )
-    answer(result, as_json, "\n\n".join(tables))
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(_shown, value))
-    return f"{value:.{3 if abs(value) < 1 else 1}f}" if isinstance(value, float) else str(value)
+    answer(result, as_json, tables(result))

@@ -37,6 +37,8 @@ def drive(
     record: Annotated[
         Path | None, Option(metavar="BAG", help="Write the topics to a new MCAP bag.")
     ] = None,
+    vehicle: options.Vehicle = None,
+    one_process: options.OneProcess = False,
     video: options.VideoFile = None,
     sim: options.Sim = None,
     config: options.ConfigFile = None,
@@ -52,7 +54,7 @@ def drive(
     from l2r_planner.logs.folders import check_new_bag
     from l2r_planner.report.video import Video
     from l2r_planner.ros.drive import drive as drive_graph
-    from l2r_planner.ros.options import split_options
+    from l2r_planner.ros.options import implied_sim, split_options
     from l2r_planner.sim.worlds import check_tracks
     from l2r_planner.store.run import STARTER
 
@@ -62,9 +64,9 @@ def drive(
     trains = not agent and bool(preset or implied_preset(given) == "paper")
     race = {"track": track, "episodes": episodes, "steps": steps, "laps": laps, "seed": seed}
     flags = {f"race.{name}": value for name, value in race.items() if value is not None}
-    flags |= {
-        name: True for name, on in (("realtime", realtime), ("race.practice", practice)) if on
-    }
+    switches = {"realtime": realtime, "race.practice": practice, "one_process": one_process}
+    flags |= {name: True for name, on in switches.items() if on}
+    flags |= {"vehicle.preset": vehicle} if vehicle else {}
     flags |= {"record.bag": str(record)} if record else {}
     fixed = {"job": "train" if trains else "race", "race.learn": True}
     graph, settings = split_options({"race.episodes": 2} | given | flags | fixed)
@@ -76,7 +78,7 @@ def drive(
         folder = out or Path(stack.enter_context(TemporaryDirectory(prefix="l2r-planner-")))
         if trains:
             own = {"training.tracks": track, "training.seed": graph.race.seed}
-            run = run_to_train(folder, own | settings, preset)
+            run = run_to_train(folder, own | implied_sim(graph, folder) | settings, preset)
         else:
             source = options.trained_run(agent or STARTER, settings)
             check_tracks(source.config, [track])

@@ -13,7 +13,7 @@ from l2r_planner.core.errors import ConfigError, OutputError
 if TYPE_CHECKING:
     from l2r_planner.core.config import Config
     from l2r_planner.core.plan import Score
-    from l2r_planner.sim.circuit import Circuit
+    from l2r_planner.sim.world import CircuitWorld
 
 
 def evaluate(
@@ -32,7 +32,6 @@ def evaluate(
     as_json: options.AsJson = False,
 ) -> None:
     """Score an agent in this process, learning nothing."""
-    from l2r_planner.core.config import BUILT_IN
     from l2r_planner.core.plan import Phase, Plan
     from l2r_planner.core.settings import validated
     from l2r_planner.evaluation import evaluate as scoring
@@ -52,7 +51,7 @@ def evaluate(
         raise OutputError(f"{trace} is the circuit; give --trace another file")
     run = None if agent in BASELINES else options.trained_run(agent, settings)
     chosen = run.config if run else _baseline_config(agent, settings, bool(video))
-    if harder != REFERENCE and chosen.sim.name != BUILT_IN:
+    if harder != REFERENCE and not chosen.sim.is_built_in:
         raise ConfigError(f"--conditions is for the built-in simulator, not {chosen.sim.name}")
     if trace and chosen.sim.is_outside:
         raise ConfigError(f"--trace needs a map, and {chosen.sim.name} gives none")
@@ -70,14 +69,12 @@ def evaluate(
         score, rows = scoring.evaluate(driver, world, plan, stack.enter_context(progress_bars()))
     if trace:
         write_csv(trace, scoring.TraceRow._fields, rows)
-    more, text = (
-        _on_circuit(score, world.circuit) if isinstance(world, CircuitWorld) else _outside(score)
-    )
+    more, text = _on_circuit(score, world) if isinstance(world, CircuitWorld) else _outside(score)
     answer(score.model_dump() | more, as_json, text)
 
 
 def _baseline_config(agent: str, settings: dict[str, Any], films: bool) -> "Config":
-    from l2r_planner.core.config import Config
+    from l2r_planner.core.config import BUILT_IN, L2R, Config
     from l2r_planner.core.settings import override
     from l2r_planner.sim.worlds import sim_defaults
 
@@ -85,17 +82,18 @@ def _baseline_config(agent: str, settings: dict[str, Any], films: bool) -> "Conf
         raise ConfigError(f"the baseline {agent} has no settings, and no mask to film")
     config = override(Config(), settings)
     config = override(config, sim_defaults(config.sim, racing=False))
-    if config.sim.is_outside and agent != "random":
+    if config.sim.name not in (BUILT_IN, L2R) and agent != "random":
         raise ConfigError(
-            f"the baseline {agent} knows only our car; it cannot drive {config.sim.name}"
+            f"the baseline {agent} knows only our full-size car; it cannot drive {config.sim.name}"
         )
     return config
 
 
-def _on_circuit(score: "Score", circuit: "Circuit") -> tuple[dict[str, Any], str]:
+def _on_circuit(score: "Score", world: "CircuitWorld") -> tuple[dict[str, Any], str]:
     from l2r_planner.sim.limit import limit_kph
 
-    limit = limit_kph(circuit)
+    limit = limit_kph(world.circuit) / world.build.scale.time
+    scale = world.circuit.scale / world.build.scale.length
     lines = [
         f"success     {score.success_pct:.1f}% ({score.clean_segments} of {score.segments} "
         "segments)",
@@ -103,9 +101,9 @@ def _on_circuit(score: "Score", circuit: "Circuit") -> tuple[dict[str, Any], str
         f"{limit:.1f}",
         f"clean laps  {score.laps}",
     ]
-    lines += [f"scale       the file's circuit x {circuit.scale:g}"] if circuit.scale != 1 else []
+    lines += [f"scale       the file's circuit x {scale:g}"] if scale != 1 else []
     lines += [f"interrupted {score.interruptions} times"] if score.interruptions else []
-    return {"limit_kph": limit, "track_scale": circuit.scale}, "\n".join(lines)
+    return {"limit_kph": limit, "track_scale": scale}, "\n".join(lines)
 
 
 def _outside(score: "Score") -> tuple[dict[str, Any], str]:

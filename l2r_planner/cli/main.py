@@ -7,6 +7,8 @@ import typer
 
 from l2r_planner.cli import (
     bench,
+    car,
+    doctor,
     drive,
     evaluate,
     label,
@@ -28,6 +30,8 @@ app = typer.Typer(
 )
 for command in (train.train, practice.practice, evaluate.evaluate, drive.drive, serve.serve):
     app.command()(command)
+for part in (car.car, car.trainer, car.export, doctor.doctor):
+    app.command()(part)
 app.command()(logs.inspect)
 app.command("import")(logs.import_)
 for step in (label.label, replay.replay, memory.rollback):

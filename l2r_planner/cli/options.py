@@ -30,8 +30,16 @@ Sim = Annotated[
     Option(
         "--sim",
         metavar="NAME",
-        help="builtin, l2r, carracing, metadrive, or an adapter's MODULE:CLASS [the run's own].",
+        help="builtin, f1tenth, l2r, carracing, metadrive, or MODULE:CLASS [the run's own].",
     ),
+]
+Vehicle = Annotated[
+    str | None,
+    Option("--vehicle", metavar="PRESET", help="f1tenth, twist, twist_stamped or joy."),
+]
+Namespace = Annotated[str, Option(help="The car's; car1 has its nodes in /car1/l2r.")]
+OneProcess = Annotated[
+    bool, Option("--one-process", help="All nodes but the safety gate share a process.")
 ]
 BenchFolder = Annotated[Path, Option(help="Keeps the results; a second call goes on from them.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]

@@ -57,6 +57,20 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
+def tables(result: Mapping[str, Sequence[Mapping[str, Any]]]) -> str:
+    """One for each name, with the keys of its rows as the heading."""
+    return "\n\n".join(
+        f"{name}\n{table([list(rows[0]), *([_shown(v) for v in row.values()] for row in rows)])}"
+        for name, rows in result.items()
+    )
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_shown, value))
+    return f"{value:.{3 if abs(value) < 1 else 1}f}" if isinstance(value, float) else str(value)
+
+
 def write_csv(path: Path, heading: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     try:
         with path.open("w", newline="") as file:

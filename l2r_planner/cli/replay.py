@@ -64,8 +64,10 @@ def replay(
     limits = [(1, *_limit(each)) for each in least or []] + [(-1, *_limit(e)) for e in most or []]
     settings = options.given_settings(config, assignments)
     runs = [options.trained_run(name, settings) for name in (agent, against) if name]
-    if len({run.config.controls.lock_rad for run in runs}) > 1:
-        raise ConfigError("the two runs differ in controls.lock_rad, so their steering does too")
+    if len({(run.config.controls.lock_rad, run.config.scale) for run in runs}) > 1:
+        raise ConfigError(
+            "the two runs differ in controls.lock_rad or scale, so their steering does"
+        )
     topics: dict[str, Any] = {"camera": camera, "command": command, "odometry": odometry}
     reading = log.log_options(runs[0].config.controls, rate, hold, **topics, mask=mask)
     if trace and trace.suffix.lower() != ".csv":
@@ -89,6 +91,7 @@ def replay(
         for run, each in zip(runs, replayers, strict=True)
         if each.assumed_mps
     ]
+    result["notes"] += [f"wrong camera: {each.mismatch}" for each in replayers if each.mismatch]
     for theirs in others:
         result["against"] = figures(theirs) | differences(ours, theirs)
     if not as_recorded and len({each.generation for each in ours} - {None}) > 1:

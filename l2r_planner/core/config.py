@@ -5,9 +5,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
+from l2r_planner.core.scale import Scale
+
 MAX_STEPS = 1_000_000
 MAX_TRUE_MASKS = 2000  # The reference conditions allow no more.
-BUILT_IN, L2R = "builtin", "l2r"
+BUILT_IN, MODEL_CAR, L2R = "builtin", "f1tenth", "l2r"
 ADAPTERS = {
     "carracing": "l2r_planner.sim.outside.carracing:CarRacing",
     "metadrive": "l2r_planner.sim.outside.metadrive:MetaDrive",
@@ -40,6 +42,12 @@ class ViewConfig(Section):
     ahead_m: float = Field(2.1, ge=-5, le=5, description="The camera's lead on the car's centre")
     sight_m: float = Field(400.0, ge=20, le=400, description="How far the camera's picture reaches")
     sway: float = Field(1.0, ge=0, le=3, description="How much it pitches; 1 is about 0.3 degrees")
+    lens: Annotated[Literal["ideal", "logged", "unknown"], ANY_CASE] = Field(
+        "ideal", description="A simulator's pinhole, or a log's camera with or without CameraInfo"
+    )
+    aspect: float = Field(
+        0.0, ge=0, le=10, description="A logged camera's width over its height; 0 is not known"
+    )
 
     @model_validator(mode="after")
     def _has_rows(self) -> "ViewConfig":
@@ -138,8 +146,11 @@ class ImitationConfig(Section):
 
 
 class ControlsConfig(Section):
-    """How a vehicle's messages in a log become steering, pedal and odometry."""
+    """How a vehicle's messages, in a log or live, relate to steering, pedal and odometry."""
 
+    scale: float = Field(
+        1.0, ge=1, le=30, description="10 plans for a 1:10 car as for its full-size equal"
+    )
     lock_rad: float = Field(
         0.3, ge=0.05, le=1.6, description="The wheels' angle at a steering of 1"
     )
@@ -149,9 +160,13 @@ class ControlsConfig(Section):
     )
     steer_axis: int = Field(0, ge=0, le=7, description="The axis of a Joy message that steers")
     accel_axis: int = Field(1, ge=0, le=7, description="Its axis for the pedal")
-    steer_sign: _Sign = Field(1, description="-1 if the logged steering is reversed")
-    speed_sign: _Sign = Field(1, description="-1 if the odometry's speed is")
+    steer_sign: _Sign = Field(1, description="-1 if a positive steering turns right")
+    drive_sign: _Sign = Field(1, description="-1 if a positive speed or pedal drives backwards")
+    speed_sign: _Sign = Field(1, description="-1 if the odometry's speed is reversed")
     yaw_sign: _Sign = Field(1, description="-1 if the odometry's yaw rate is")
+    pitch_deg: float = Field(
+        0.0, ge=-45, le=45, description="How far a camera with CameraInfo points below the run's"
+    )
 
 
 class TrainingConfig(Section):
@@ -174,13 +189,14 @@ class TrainingConfig(Section):
 
 class SimConfig(Section):
     name: str = Field(
-        BUILT_IN, description="builtin, l2r, carracing, metadrive, or an adapter's MODULE:CLASS"
+        BUILT_IN,
+        description="builtin, f1tenth, l2r, carracing, metadrive, or an adapter's MODULE:CLASS",
     )
 
     @field_validator("name")
     @classmethod
     def _is_known(cls, name: str) -> str:
-        known = [BUILT_IN, L2R, *ADAPTERS]
+        known = [BUILT_IN, MODEL_CAR, L2R, *ADAPTERS]
         if name.lower() in known:
             return name.lower()
         if re.fullmatch(r"\w[\w.]*:\w+", name):
@@ -193,7 +209,11 @@ class SimConfig(Section):
     @property
     def is_outside(self) -> bool:
         """Whether it is reached through an adapter, and has roads and a camera of its own."""
-        return self.name not in (BUILT_IN, L2R)
+        return not self.is_built_in and self.name != L2R
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.name in (BUILT_IN, MODEL_CAR)
 
 
 def _port(number: int, purpose: str) -> Any:
@@ -233,6 +253,10 @@ class Config(Section):
     training: TrainingConfig = TrainingConfig()
     sim: SimConfig = SimConfig()
     l2r: L2rConfig = L2rConfig()
+
+    @property
+    def scale(self) -> Scale:
+        return Scale(self.controls.scale)
 
     @property
     def is_racing(self) -> bool:

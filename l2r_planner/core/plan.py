@@ -90,7 +90,7 @@ class Outcome(BaseModel):
     def ending(self) -> Ending | None:
         """How this step ends the unbroken drive that it belongs to, if it does."""
         if self.fault:
-            return Ending.CRASH
+            return Ending.TAKEOVER if self.fault == Ending.TAKEOVER else Ending.CRASH
         return Ending.CUT if self.done or self.gap else None
 
 

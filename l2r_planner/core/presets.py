@@ -14,8 +14,6 @@ _OWN = {
     "imitation": ("imitation.", "view.top", "view.size_px"),
     "racing": (
         "racing.",
-        "view.horizon",
-        "view.fov_deg",
         "view.height_m",
         "view.ahead_m",
         "view.sight_m",

@@ -31,6 +31,11 @@ class Action(NamedTuple):
     steer: float
     accel: float
 
+    @property
+    def as_sent(self) -> "Action":
+        """In single precision, as a message carries it."""
+        return Action(*np.array(self, np.float32).tolist())
+
 
 STOP = Action(0.0, -1.0)
 
@@ -79,6 +84,11 @@ class Decision:
     """What held the speed down."""
     station_m: float | None = None
     """Where the car is along a practised circuit."""
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether the memory has nothing like this view."""
+        return self.bound in ("unfamiliar", "no_road")
 
     @property
     def reason(self) -> str:

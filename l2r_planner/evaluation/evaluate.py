@@ -71,5 +71,5 @@ def evaluate(
 
 
 def _row(world: CircuitWorld, car: Car, respawn: int) -> TraceRow:
-    time_s, scale = round(world.referee.time_s, 6), world.circuit.scale
+    time_s, scale = round(world.referee.time_s / world.build.scale.time, 6), world.circuit.scale
     return TraceRow(time_s, car.x_m / scale, car.y_m / scale, car.yaw_rad, respawn)

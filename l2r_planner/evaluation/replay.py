@@ -5,15 +5,14 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from l2r_planner.core.ahead import ahead
 from l2r_planner.core.errors import LogError
-from l2r_planner.core.types import NS_PER_S, Action, Decision, Mask, Odometry
+from l2r_planner.core.types import NS_PER_S, Decision, Mask, Odometry
 from l2r_planner.evaluation.masks import iou
 from l2r_planner.learning.agent import Agent
 from l2r_planner.logs.steps import Step
 from l2r_planner.memory.demos import Demos
+from l2r_planner.perception.lens import lens_for
 from l2r_planner.perception.view import frame_mask, view_mask
 from l2r_planner.store.run import Run
 
@@ -59,6 +58,8 @@ class Replayer:
         self._last: Step | None = None
         self.assumed_mps: float | None = None
         """The speed that the agent was told, where it needs odometry and the log has none."""
+        self.mismatch = ""
+        """Why the gate would not drive with the log's camera."""
 
     def look(self, step: Step) -> Sight:
         """It keeps no state, so it may run ahead of `decide`. A run has one U-Net for good."""
@@ -67,8 +68,10 @@ class Replayer:
             assert step.mask is not None
             return Sight(view_mask(step.mask, view), math.nan, 0.0)
         segmenter, started_s = self._first.segmenter, time.thread_time()
-        mask, spent_s = segmenter.road_mask(step.frame), time.thread_time() - started_s
-        if step.mask is None:
+        lens = lens_for(self._run.config, step.camera, *step.frame.shape[:2])
+        mask = segmenter.road_mask(lens.corrected(step.frame))
+        spent_s, self.mismatch = time.thread_time() - started_s, lens.mismatch
+        if step.mask is None or lens.maps is not None:
             return Sight(mask, math.nan, spent_s)
         return Sight(mask, iou(frame_mask(mask, view, *step.mask.shape), step.mask), spent_s)
 
@@ -83,7 +86,7 @@ class Replayer:
         decision = agent.think_of(sight.mask, step.stamp_ns / NS_PER_S, odometry).decision
         latency_ms = 1000 * (sight.spent_s + time.thread_time() - started_s)
         # A message carries single precision, and the planner goes on from its own double.
-        action = Action(*np.array(decision.action, np.float32).tolist())
+        action = decision.action.as_sent
         if not (self._withhold or action == step.action or math.isnan(step.action.steer)):
             agent.overruled(step.action)
         last, self._last = self._last, step

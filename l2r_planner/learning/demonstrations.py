@@ -11,7 +11,7 @@ from l2r_planner.core.episode import Episode, Source
 from l2r_planner.core.errors import DatasetError
 from l2r_planner.core.plan import Ending, Phase
 from l2r_planner.core.progress import Progress
-from l2r_planner.core.types import STEP_S, Floats
+from l2r_planner.core.types import STEP_S
 from l2r_planner.learning.learner import Learner
 from l2r_planner.learning.offer import Part, check_usable, parts_of, source_of
 from l2r_planner.learning.road_finder import networks_from_labels
@@ -19,13 +19,11 @@ from l2r_planner.logs.dataset import Dataset
 from l2r_planner.logs.labels import Labels
 from l2r_planner.logs.marks import Drive
 from l2r_planner.logs.recording import Recording
+from l2r_planner.logs.rewards import earned
 from l2r_planner.perception.inference import Segmenter
 from l2r_planner.perception.view import view_mask
-from l2r_planner.sim.referee import REWARD_PER_M, penalty
 from l2r_planner.store.generation import Networks
 from l2r_planner.store.run import Run
-
-_NOMINAL_MPS = 10.0  # Without odometry, a car whose throttle is open is paid as for this speed.
 
 
 def learn_from(
@@ -124,22 +122,15 @@ def _episode(recording: Recording, drive: Drive, bits: np.ndarray, config: Confi
     actions, odometry = table.actions[rows], table.odometry[rows]
     if recording.in_radians:
         actions[:, 0] *= recording.controls.lock_rad / config.controls.lock_rad
-    speeds = odometry[:, 0] if recording.has_odometry else _NOMINAL_MPS * (actions[:, 1] > 0)
     episode = Episode(
         Phase.DEMO,
         drive.ending,
         bits,
         odometry.astype(np.float32),
         actions.clip(-1, 1).astype(np.float32),
-        _rewards(speeds, spans_s, drive.ending),
+        earned(odometry[:, 0], actions[:, 1], spans_s, drive.ending),
         step_s=recording.step_s,
     )
     if np.allclose(spans_s, STEP_S, atol=1e-4):
         return episode
     return replace(episode, timing_s=np.column_stack([spans_s, 0 * spans_s]).astype(np.float32))
-
-
-def _rewards(speeds_mps: Floats, spans_s: Floats, ending: Ending) -> Floats:
-    rewards = REWARD_PER_M * speeds_mps * spans_s
-    rewards[-1] -= 0 if ending is Ending.CUT else penalty(float(speeds_mps[-1]))
-    return rewards.astype(np.float32)

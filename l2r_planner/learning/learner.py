@@ -1,5 +1,7 @@
 """The update between episodes: store them, judge the last update, and learn."""
 
+from collections import deque
+
 import numpy as np
 
 from l2r_planner.core.episode import Episode
@@ -42,12 +44,20 @@ class Learner:
         self._labelled: list[tuple[Pixels, Floats]] = []
         for episode in run.episodes():
             self._remember(episode)
+        self._count, self._written = self._tally.episodes, deque[Episode]()
 
     def store(self, episodes: list[Episode]) -> None:
-        """Write `episodes` to the run, taking each off the list once it is safe."""
+        """`write`, and take in all that has been written."""
+        self.write(episodes)
+        while self._written:
+            self._remember(self._written.popleft())
+
+    def write(self, episodes: list[Episode]) -> None:
+        """Each leaves the list once it is safe on disk. Another thread may be in `update`."""
         while episodes:
-            self._run.add_episode(self._tally.episodes, episodes[0])  # Algorithm 2, line 24.
-            self._remember(episodes.pop(0))
+            self._run.add_episode(self._count, episodes[0])  # Algorithm 2, line 24.
+            self._written.append(episodes.pop(0))
+            self._count += 1
 
     def update(self, episodes: list[Episode], last: bool = False) -> Tally:
         """Store `episodes`, and learn if that is due. `last` says that no trial could follow."""

@@ -33,6 +33,7 @@ def check_usable(parts: Sequence[Part], config: Config) -> None:
                 f"{where} steers up to {recording.lock_rad} rad, past this run's controls.lock_rad "
                 f"of {config.controls.lock_rad:g}; train a new run that fits it"
             )
+        recording.check_scale(config.controls)
         if not recording.has_odometry and not config.imitates:
             raise DatasetError(
                 f"{where} has no odometry, which the planner {config.planner.kind} needs; "
@@ -63,11 +64,9 @@ def settings_from(datasets: Sequence[Dataset], base: Config) -> dict[str, Any]:
     settings = {f"controls.{name}": value for name, value in driven[0].controls}
     if locks_rad := [lock_rad for each in driven if (lock_rad := each.lock_rad)]:
         settings["controls.lock_rad"] = max(locks_rad)
+    settings |= _camera(recordings)
     if base.is_racing:
-        optics = next((each.optics for each in recordings if each.optics), None)
-        return settings | {
-            f"view.{k}": round(v, 3) for k, v in (optics._asdict() if optics else {}).items()
-        }
+        return settings
     masks = [each.mask() for each in labelled] + [
         each.mask(row)
         for each in recordings
@@ -75,6 +74,17 @@ def settings_from(datasets: Sequence[Dataset], base: Config) -> dict[str, Any]:
         if not each.has_frames
     ]
     return settings | road_band(masks)
+
+
+def _camera(recordings: Sequence[Recording]) -> dict[str, Any]:
+    optics = next((each.optics for each in recordings if each.optics), None)
+    shapes = [each.frame(0).shape for each in recordings if each.has_frames]
+    aspects = {round(columns / rows, 2) for rows, columns, _ in shapes}
+    return {
+        "view.lens": "logged" if optics else "unknown",
+        "view.aspect": aspects.pop() if len(aspects) == 1 else 0.0,
+        **{f"view.{k}": round(v, 3) for k, v in (optics._asdict() if optics else {}).items()},
+    }
 
 
 def road_band(masks: Iterable[Mask]) -> dict[str, float]:

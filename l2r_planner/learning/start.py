@@ -39,7 +39,8 @@ def run_to_train(
         return Run(path, config)
     if not is_run(path):
         raise RunError(f"{path} holds other files; give a run, or a new or empty folder")
-    saved = Run.open(path).config
+    (held := Run.open(path)).check_writable()
+    saved = held.config
     if preset_name and saved.planner.kind != preset_name:
         raise ConfigError(
             f"{path} was begun with the preset {saved.planner.kind}, not {preset_name}; "

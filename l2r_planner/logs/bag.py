@@ -11,7 +11,7 @@ import numpy as np
 
 from l2r_planner.core import pictures
 from l2r_planner.core.ahead import ahead
-from l2r_planner.core.config import ControlsConfig, ViewConfig
+from l2r_planner.core.config import ViewConfig
 from l2r_planner.core.plan import Ending, Plan
 from l2r_planner.core.progress import Progress
 from l2r_planner.core.settings import validated
@@ -25,8 +25,10 @@ from l2r_planner.logs.controls import Agreement, agreement
 from l2r_planner.logs.log import Log, LogOptions, Optics, Role, Shot, Timeline, check_size, evenly
 from l2r_planner.logs.streams import PackedMask, Stream
 from l2r_planner.perception import horizon
+from l2r_planner.perception.lens import Intrinsics, is_rectified
 
 _SHOWN_EVERY, _BATCH = 2000, 24
+_OWN_JOY = {"steer_axis": 0, "accel_axis": 1, "steer_sign": 1, "drive_sign": 1}
 
 
 class BagLog(Log):
@@ -47,12 +49,11 @@ class BagLog(Log):
     def choices(self, role: Role) -> list[str]:
         """Leaves out a topic that only repeats another."""
         found = super().choices(role)
+        for leaf in ("/applied", "/drive"):  # A vehicle's own topics only follow the gate's.
+            if gated := [n for n in found if n.endswith(leaf) and self._beside(n, "decision")]:
+                return gated
         twins = [("/compressed", ""), ("/labels/image_raw", "/camera/image_raw")]
-        twins += [
-            ("/command", "/drive"),
-            ("/replayed_drive", "/command"),
-            ("/mask", "/labels/mask"),
-        ]
+        twins += [("/replayed_drive", "/command"), ("/mask", "/labels/mask")]
         return [
             name
             for name in found
@@ -68,15 +69,19 @@ class BagLog(Log):
         camera, command = streams[Role.CAMERA], streams.get(Role.COMMAND)
         check_size(self.path, len(camera))
         clock, (topic, kind, _) = Clock(camera.times), (command or camera).channel
-        is_own = kind == rostypes.JOY and topic.endswith(("/drive", "/command"))
+        is_own = kind == rostypes.JOY and topic.endswith(("/applied", "/drive", "/command"))
         is_own = is_own and bool(self._beside(topic, "decision"))
         line = align(
             clock,
             streams,
-            replace(options, controls=ControlsConfig()) if is_own else options,
+            replace(options, controls=options.controls.model_copy(update=_OWN_JOY))
+            if is_own
+            else options,
             is_own,
         )
         line.optics = self._optics(camera)
+        if info := self._info(camera):
+            line.camera = Intrinsics.of(info.items[0], is_rectified(camera.channel.topic))
         if is_own:
             self._add_records(line, clock, topic)
         if not clock.is_stamped:
@@ -140,9 +145,12 @@ class BagLog(Log):
     def _beside(self, topic: str, leaf: str) -> Stream | None:
         return self._streams.get(f"{topic.rpartition('/')[0]}/{leaf}")
 
-    def _optics(self, camera: Stream) -> Optics | None:
+    def _info(self, camera: Stream) -> Stream | None:
         info = self._beside(camera.channel.topic.removesuffix("/compressed"), "camera_info")
-        if info is None or info.channel.type != rostypes.CAMERA_INFO or not len(info):
+        return info if info and info.channel.type == rostypes.CAMERA_INFO and len(info) else None
+
+    def _optics(self, camera: Stream) -> Optics | None:
+        if (info := self._info(camera)) is None:
             return None
         optics = Optics(*info.numbers[0].tolist())
         return optics if 1 < optics.fov_deg < 179 and 0.05 <= optics.horizon <= 0.9 else None

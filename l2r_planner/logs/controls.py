@@ -77,8 +77,9 @@ def to_actions(
         steers, pedals = commands[:, controls.steer_axis], commands[:, controls.accel_axis]
         if np.isfinite(commands[:, 0]).any() and not np.isfinite(steers + pedals).any():
             raise LogError("the joystick has too few axes for controls.steer_axis and accel_axis")
+        pedals = controls.drive_sign * pedals
     else:
-        wheels_rad, speeds = commands.T
+        wheels_rad, speeds = (commands * [1, controls.drive_sign]).T
         if kind in (rostypes.TWIST, rostypes.TWIST_STAMPED):  # These hold a yaw rate.
             rolling = np.where(np.abs(speeds) > _CREEP_MPS, speeds, np.inf)
             wheels_rad = np.arctan(controls.wheelbase_m * wheels_rad / rolling)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,9 @@ import numpy as np
 from l2r_planner.core.config import ControlsConfig
 from l2r_planner.core.errors import LogError
 from l2r_planner.core.plan import Ending, Plan
-from l2r_planner.core.types import NS_PER_S, Floats, Ints, Mask, Pixels
+from l2r_planner.core.scale import Scale
+from l2r_planner.core.types import NS_PER_S, Floats, Ints, Mask, Odometry, Pixels
+from l2r_planner.perception.lens import Intrinsics
 
 MAX_FRAMES = 500_000
 NONE = "none"
@@ -71,12 +73,22 @@ class Timeline:
     endings: dict[int, Ending] = field(default_factory=dict)
     """The frames that the next one does not follow on from."""
     optics: Optics | None = None
+    camera: Intrinsics | None = None
     plans: dict[int, Plan] = field(default_factory=dict)
     """In a bag of our own graph, the frames at which episodes began."""
     generations: dict[int, int] = field(default_factory=dict)
     """Likewise, the generation that each frame was encoded by."""
     is_own: bool = False
     notes: list[str] = field(default_factory=list)
+
+    def enlarged(self, scale: Scale) -> "Timeline":
+        """As the full-size equal of a model car would have logged it."""
+        if scale == Scale():
+            return self
+        since_ns = np.rint((self.stamps_ns - self.stamps_ns[0]) * scale.time).astype(np.int64)
+        gains = scale.enlarged(Odometry(1.0, 1.0))
+        odometry = None if self.odometry is None else self.odometry * gains
+        return replace(self, stamps_ns=self.stamps_ns[0] + since_ns, odometry=odometry)
 
 
 class Shot(NamedTuple):

@@ -97,6 +97,13 @@ class Recording:
     def agreement(self) -> Agreement:
         return agreement(self.table.times_s, self.table.actions, self.table.odometry)
 
+    def check_scale(self, controls: ControlsConfig) -> None:
+        if self.controls.scale != controls.scale:
+            raise DatasetError(
+                f"{self.log} in {self.dataset} was imported with controls.scale = "
+                f"{self.controls.scale:g}; import it again with this run's {controls.scale:g}"
+            )
+
     def name(self, row: int) -> str:
         """The recording's number, and the frame's in its log."""
         return f"{self.number}-{self.table.numbers[row]:06d}"

@@ -26,6 +26,8 @@ class DatasetSteps:
         if options.topics or options.rate_hz:
             raise DatasetError(f"the topics and the rate of {dataset.path} were fixed on import")
         self._labels, self._drives = Labels(dataset), list(dataset.drives())
+        for each in dataset.recordings:
+            each.check_scale(options.controls)
         self._lock_rad = options.controls.lock_rad
         self.notes = [note for each in dataset.recordings for note in each.agreement.notes]
         self.skipped = +Counter(excluded=sum(map(len, dataset.recordings)) - len(self))

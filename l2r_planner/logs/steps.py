@@ -10,6 +10,7 @@ import numpy as np
 
 from l2r_planner.core.errors import LogError, MessageError
 from l2r_planner.core.plan import Ending, Plan
+from l2r_planner.core.scale import Scale
 from l2r_planner.core.types import (
     MAX_GAP_S,
     NO_ODOMETRY,
@@ -22,6 +23,7 @@ from l2r_planner.core.types import (
 )
 from l2r_planner.logs.controls import agreement
 from l2r_planner.logs.log import Log, LogOptions, Shot
+from l2r_planner.perception.lens import Intrinsics
 
 BAD_PICTURE = "bad picture"
 _SLOW_SHARE, _GAP_PERIODS, _RARE_MASK_S = 0.95, 3, 0.25
@@ -47,6 +49,7 @@ class Step:
     ending: Ending | None = None
     plan: Plan | None = None
     generation: int | None = None
+    camera: Intrinsics | None = None
 
 
 class Steps:
@@ -58,7 +61,7 @@ class Steps:
 
     def __init__(self, log: Log, options: LogOptions, thorough: bool = False) -> None:
         self.log, self._options, self._thorough = log, options, thorough
-        self.line = line = log.timeline(options)
+        self.line = line = log.timeline(options).enlarged(Scale(options.controls.scale))
         self.times_s = (line.stamps_ns - line.stamps_ns[0]) / NS_PER_S
         spans_s = np.diff(self.times_s)
         self._period_s = float(np.median(spans_s[spans_s > 0])) if spans_s.any() else STEP_S
@@ -155,4 +158,5 @@ class Steps:
             NO_ODOMETRY if line.odometry is None else Odometry(*line.odometry[at].tolist()),
             _NO_ACTION if line.actions is None else Action(*line.actions[at].tolist()),
             generation=line.generations.get(at),
+            camera=line.camera,
         )

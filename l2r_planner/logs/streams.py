@@ -70,7 +70,7 @@ class Stream:
         self.encoding = ""
         """Of the first picture."""
         self.items: list[Any] = []
-        """Masks, the generations of latents, or the records of our own graph."""
+        """Masks, a CameraInfo, the generations of latents, or the records of our own graph."""
         self.is_picture = channel.type in (rostypes.IMAGE, rostypes.COMPRESSED_IMAGE)
         self._named_as_mask = named_as_mask
         self._times, self._numbers = array("q"), array("d")
@@ -142,6 +142,7 @@ class Stream:
                 raise MessageError("not one of our records") from error
         else:
             self._numbers.extend(_NUMBERS[self.channel.type][1](content))
+            self.items += [content] if self.channel.type == rostypes.CAMERA_INFO else []
 
     def _keep_picture(self, image: Any) -> None:
         is_raw = self.channel.type == rostypes.IMAGE

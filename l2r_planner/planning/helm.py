@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from l2r_planner.core.road import NODE_M, Road
-from l2r_planner.core.types import STOP, Action, Floats, Odometry
+from l2r_planner.core.types import STOP, Action, Floats, Odometry, Points
 from l2r_planner.memory.car_model import CarModel
 from l2r_planner.planning.chassis import Chassis
 from l2r_planner.planning.line import Line, Start, braking_speeds, racing_line
@@ -45,6 +45,11 @@ class Helm:
     def restart(self) -> None:
         self._last: tuple[Line, Floats] | None = None
         self._push_mps2 = 0.0
+
+    @property
+    def path(self) -> Points | None:
+        """The last line that was planned, in the car's plane."""
+        return self._last[0].points if self._last else None
 
     def within_grip(self, action: Action, odometry: Odometry) -> Action:
         """Another driver's action, with no more braking than leaves the tyres able to turn."""

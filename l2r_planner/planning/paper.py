@@ -16,6 +16,8 @@ class Choice(NamedTuple):
     matches: Matches
     hold_steps: int = 0
     """For how many more steps this trial of an action goes on."""
+    missed: bool = False
+    """Whether no remembered point lies near."""
 
 
 class PaperPlanner:
@@ -54,8 +56,8 @@ class PaperPlanner:
         """Algorithm 3, which is also lines 8 to 14 of Algorithm 5."""
         best = self._ranked_neighbours(history)  # 1, 2
         if len(best.points) == 0 or self.memory.values[best.points[0]] < self._threshold:  # 3
-            best = self._ranked(self.memory.nearest(history, self._config.neighbours))  # 4, 5
-            return self._follow(best, "global")  # 7
+            far = self._ranked(self.memory.nearest(history, self._config.neighbours))  # 4, 5
+            return self._follow(far, "global")._replace(missed=len(best.points) == 0)  # 7
         return self._follow(best, "neighbour")  # 7
 
     def _ranked_neighbours(self, history: Floats) -> Matches:

@@ -44,7 +44,8 @@ class Pilot:
             choice = self._planner.exploit(history)
         self._last = choice
         action = Action(choice.steer, cruise(odometry.speed_mps, self._config.cruise_kph))
-        return Decision(action, choice.rule, self._support(choice.matches))
+        bound = "unfamiliar" if choice.missed else None
+        return Decision(action, choice.rule, self._support(choice.matches), bound=bound)
 
     def overruled(self, action: Action) -> None:
         """The paper's planner takes no heed of its past actions."""

@@ -17,6 +17,7 @@ from l2r_planner.core.types import (
     Decision,
     Floats,
     Odometry,
+    Points,
     Support,
 )
 from l2r_planner.memory.racing import RacingMemory
@@ -73,6 +74,11 @@ class RacingPilot:
     def overruled(self, action: Action) -> None:
         """The car did this, and not what was last decided."""
         self._chassis.overruled(action)
+
+    @property
+    def path(self) -> Points | None:
+        """The line of the last decision, unless that was the prior's."""
+        return self._helm.path if self._doubt_s <= _PATIENCE_S and self._outlook else None
 
     def _decide(self, time_s: float, latent: Floats, cues: Floats, odometry: Odometry) -> Decision:
         # Rounded, so that the same frames give the same actions whatever the clock's origin.

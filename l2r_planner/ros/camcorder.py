@@ -11,6 +11,7 @@ from l2r_planner.report.video import Video
 from l2r_planner.ros import messages, names, qos
 from l2r_planner.ros.join import StampJoin
 from l2r_planner.ros.nodes.coach import CoachNode
+from l2r_planner.ros.topics import COMPRESSED
 
 
 class Camcorder:
@@ -19,9 +20,9 @@ class Camcorder:
     def __init__(self, coach: CoachNode, video: Video) -> None:
         self._coach, self._video = coach, video
         self._generation: int | None = None
-        self._filmed_ns = 0
+        self._filmed_ns, self._camera = 0, coach.topics.camera.removesuffix(COMPRESSED)
         streams: dict[str, tuple[type, Callable[[Any], Any]]] = {
-            names.CAMERA: (Image, messages.frame_from_msg),
+            self._camera: (Image, messages.frame_from_msg),
             names.MASK: (Image, messages.mask_from_msg),
             names.LATENT: (Image, messages.latent_from_msg),
             names.DECISION: (DiagnosticArray, messages.decision_from_msg),
@@ -47,4 +48,4 @@ class Camcorder:
             run, self._generation = self._coach.run, generation
             self._video.show_memory(Mind(run.generation(generation), run.config))
         thought = Thought(parts[names.MASK], latent, parts[names.DECISION])
-        self._video.add(parts[names.CAMERA], thought)
+        self._video.add(parts[self._camera], thought)

@@ -6,8 +6,9 @@ from l2r_planner.core.plan import MAX_EPISODE_STEPS, PRACTICE_STEPS, Phase, Plan
 from l2r_planner.learning import loop
 from l2r_planner.learning.practice import practise
 from l2r_planner.learning.schedule import Tally
+from l2r_planner.ros.checks import check_tracks
 from l2r_planner.ros.nodes.coach import CoachNode
-from l2r_planner.ros.options import RaceOptions, check_tracks
+from l2r_planner.ros.options import RaceOptions
 from l2r_planner.sim.tracks import canonical_track
 
 

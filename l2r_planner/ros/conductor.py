@@ -15,7 +15,6 @@ from l2r_planner.ros.messages import record_from_msg
 from l2r_planner.ros.node import GraphNode
 from l2r_planner.ros.records import PlanRecord, pack
 
-THINKERS = ("segmentation", "encoder", "planner")
 _SPIN_S = 0.1
 
 
@@ -34,6 +33,7 @@ class Conductor(GraphNode):
         self.create_subscription(DiagnosticArray, names.DIAGNOSTICS, self._on_report, qos.RECORD)
         self._spinner = SingleThreadedExecutor(context=self.context)
         self._spinner.add_node(self)
+        self.start()
 
     def wait(self, done: Callable[[], bool], what: str | None, spin_s: float = _SPIN_S) -> None:
         """Spin until `done()`. Only a wait for `what` is None, such as learning, has no limit."""
@@ -67,12 +67,15 @@ class Conductor(GraphNode):
     def wait_for_graph(self) -> None:
         self._heard_s |= {name: time.monotonic() for name, s in self._states.items() if not s}
         self.wait(lambda: all(self._states.values()), None)
+        self.wait(lambda: all(each["active"] for each in self._states.values()), None)
         self.wait_for("connected", True, *self._states)
         self.wait_for("listening", True, *self._states.keys() & {"recorder"})
         self.wait(
             lambda: all(each.get_publisher_count() for each in self._inputs), "its own inputs"
         )
-        for topic in map(self.resolve_topic_name, (names.ODOMETRY, names.DRIVE)):
+        for topic in map(
+            self.resolve_topic_name, (self.topics.odometry, self.topics.drive or names.DRIVE)
+        ):
             if self.count_publishers(topic) > 1:
                 raise GraphError(
                     f"a car or another simulation also publishes {topic}; use another ROS_DOMAIN_ID"

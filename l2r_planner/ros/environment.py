@@ -29,6 +29,11 @@ def require_ros() -> None:
         )
 
 
+def require_ackermann() -> None:
+    remedy = "install ros-$ROS_DISTRO-ackermann-msgs, or with the wheels run `make ackermann`"
+    require("ackermann_msgs", "an Ackermann vehicle", remedy)
+
+
 def transport_variables() -> dict[str, str]:
     """Room for camera frames in Fast DDS's shared memory, unless the user has a profile."""
     if any(name in os.environ for name in _PROFILE_VARIABLES):

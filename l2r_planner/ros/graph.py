@@ -7,10 +7,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from l2r_planner.core.progress import Progress, silent
+from l2r_planner.ros.checks import check_job
 from l2r_planner.ros.context import ros_context
 from l2r_planner.ros.environment import simulation_variables, transport_variables
 from l2r_planner.ros.nodes.coach import CoachNode
-from l2r_planner.ros.options import GraphOptions, check_job, node_parameters
+from l2r_planner.ros.options import GraphOptions, node_parameters
 from l2r_planner.ros.processes import NodeProcesses, parameter_arguments
 from l2r_planner.store.run import Run
 
@@ -26,7 +27,7 @@ def simulated_graph(
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="l2r-planner-")))
         arguments = parameter_arguments(node_parameters(options, run), folder)
         nodes = NodeProcesses(
-            [name for name in options.nodes if name != "coach"], arguments, folder
+            [name for name in options.executables if name != "coach"], arguments, folder
         )
         stack.enter_context(closing(nodes))
         stack.enter_context(ros_context(arguments))

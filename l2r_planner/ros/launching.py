@@ -6,10 +6,14 @@ from typing import Any, NamedTuple
 
 from l2r_planner.core.errors import ConfigError, GraphError
 from l2r_planner.core.settings import read_settings
+from l2r_planner.ros.checks import check_job
 from l2r_planner.ros.environment import replay_variables, simulation_variables
 from l2r_planner.ros.names import DRIVE, NAMESPACE, REPLAYED_DRIVE
-from l2r_planner.ros.options import check_job, node_parameters, resolve, split_options
+from l2r_planner.ros.options import node_parameters, resolve, split_options
+from l2r_planner.ros.topics import nodes_namespace
 from l2r_planner.store.run import STARTER, Run, agent_path
+
+_RESPAWN_S = 0.5
 
 
 class Argument(NamedTuple):
@@ -35,14 +39,14 @@ def graph_parameters(
         settings["run"] = str(_copied(settings, Path(out).expanduser()))
     options, run = resolve(settings)
     check_job(options, run)
-    return node_parameters(options, run), options.nodes
+    return node_parameters(options, run), options.executables
 
 
 def isolation(parameters: Mapping[str, Any]) -> tuple[dict[str, str], list[tuple[str, str]]]:
-    """The nodes' environment and remappings. Only a recorder, which commands nothing, has none."""
+    """The nodes' environment and remappings. What serves a real car has neither."""
     if parameters["job"] == "replay":
         return replay_variables(parameters["replay.domain"]), [(DRIVE, REPLAYED_DRIVE)]
-    return {} if parameters["job"] == "record" else simulation_variables(), []
+    return {} if parameters["job"] in ("record", "car", "trainer") else simulation_variables(), []
 
 
 def _copied(settings: Mapping[str, Any], out: Path) -> Path:
@@ -57,14 +61,18 @@ def _copied(settings: Mapping[str, Any], out: Path) -> Path:
 def launch_description(
     executables: tuple[str, ...], fixed: Mapping[str, Any], arguments: Mapping[str, Argument]
 ) -> Any:
-    """Starts those of `executables` that the job needs, and ends when one of them does."""
+    """Starts those of `executables` that the job needs, and ends when one of them does.
+
+    On a car a node that ends is started again, unless it has refused its parameters.
+    """
+    respawns = fixed.get("job") in ("car", "trainer")
     from launch import LaunchDescription
     from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
     from launch_ros.actions import Node
     from launch_ros.parameter_descriptions import ParameterValue
 
     def ended(event: Any, context: Any) -> Any:
-        if context.is_shutdown:
+        if context.is_shutdown or (respawns and event.returncode != ConfigError.exit_status):
             return None
         if event.returncode:  # Only an exception makes `ros2 launch` itself fail.
             raise GraphError(f"{event.process_name} ended with status {event.returncode}")
@@ -74,6 +82,9 @@ def launch_description(
         given = context.launch_configurations
         parameters, needed = graph_parameters(fixed, arguments, given)
         variables, remappings = isolation(parameters)
+        namespace = given["namespace"]
+        if respawns or parameters["vehicle.message"] != "none":
+            namespace = nodes_namespace(namespace)
         typed = {
             name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
             for name, value in parameters.items()
@@ -82,12 +93,14 @@ def launch_description(
             Node(
                 package="l2r_planner",
                 executable=executable,
-                namespace=given["namespace"],
+                namespace=namespace,
                 parameters=[typed],
                 additional_env=variables,
                 remappings=remappings,
                 output="screen",
                 on_exit=ended,
+                respawn=respawns,
+                respawn_delay=_RESPAWN_S,
             )
             for executable in executables
             if executable in needed
@@ -99,7 +112,7 @@ def launch_description(
 
     declared = {name: ("", each.meaning) for name, each in arguments.items()} | {
         "config": ("", "A YAML file of parameters, like those in config/"),
-        "namespace": (NAMESPACE, "The namespace of the nodes and their topics"),
+        "namespace": (NAMESPACE, "That of the nodes; for a vehicle, car1 puts them in /car1/l2r"),
     }
     return LaunchDescription(
         [

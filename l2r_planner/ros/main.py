@@ -1,15 +1,16 @@
-"""`l2r-planner-node NAME --ros-args ...`: one node, until it is told to stop."""
+"""`l2r-planner-node NAME --ros-args ...`: one node, or the stack, until it is told to stop."""
 
 import os
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib import import_module
+from typing import Any
 
 from l2r_planner.core.errors import ConfigError, PlannerError
 from l2r_planner.ros.environment import require_ros, transport_variables
-from l2r_planner.ros.names import NODES
+from l2r_planner.ros.names import CONDUCTORS, EXECUTABLES, STACK, THINKERS
 
 
 class _StopError(Exception):
@@ -23,13 +24,13 @@ def main() -> int:
         if signals:
             raise _StopError
 
-    # Signals are only noted: the planner must still brake, and launch may send SIGINT twice.
-    for number in (signal.SIGINT, signal.SIGTERM):
+    # Signals are only noted: the gate must still stop the car, and launch may send SIGINT twice.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: signals.append(number))
     name = sys.argv[1] if len(sys.argv) > 1 else ""
     try:
-        if name not in NODES:
-            raise ConfigError(f"there is no node {name!r}; choose from {', '.join(NODES)}")
+        if name not in EXECUTABLES:
+            raise ConfigError(f"there is no node {name!r}; choose from {', '.join(EXECUTABLES)}")
         require_ros()
         _serve(name, check)
     except PlannerError as error:
@@ -41,28 +42,41 @@ def main() -> int:
 def _serve(name: str, check: Callable[[], None]) -> None:
     from rclpy.executors import SingleThreadedExecutor
 
-    from l2r_planner.ros.coaching import coach
     from l2r_planner.ros.context import ros_context
 
-    module = import_module(f"l2r_planner.ros.nodes.{name}")
-    kind = getattr(module, name.title().replace("_", "") + "Node")
     os.environ |= transport_variables()
-    with ros_context(sys.argv), suppress(_StopError):
-        node = kind(check) if name in ("coach", "player") else kind()
-        try:
-            if name == "coach":
-                return coach(node)
-            if name == "player":
-                node.get_logger().info(node.play())
-                return None
-            executor = SingleThreadedExecutor()
+    with ros_context(sys.argv), suppress(_StopError), ExitStack() as stack:
+
+        def made(name: str, *arguments: Any) -> Any:
+            module = import_module(f"l2r_planner.ros.nodes.{name}")
+            node = getattr(module, name.title().replace("_", "") + "Node")(*arguments)
+            stack.callback(node.destroy_node)
+            stack.callback(node.close)
+            return node
+
+        if name in CONDUCTORS:
+            return _conduct(name, made(name, check))
+        nodes = [made(THINKERS[0] if name == STACK else name)]
+        if name == STACK:
+            nodes += [made(each) for each in nodes[0].options.stacked if each != THINKERS[0]]
+        executor = SingleThreadedExecutor()
+        for node in nodes:
             executor.add_node(node)
-            while True:
-                check()
-                executor.spin_once(timeout_sec=0.1)
-        finally:
-            node.close()
-            node.destroy_node()
+            stack.callback(node.set_active, False)  # The gate hears of it before any slow close.
+            if node.options.autostart:
+                node.start()
+        while True:
+            check()
+            executor.spin_once(timeout_sec=0.05)
+
+
+def _conduct(name: str, node: Any) -> None:
+    from l2r_planner.ros.coaching import coach
+
+    if name == "coach":
+        coach(node)
+    else:
+        node.get_logger().info(node.play())
 
 
 if __name__ == "__main__":

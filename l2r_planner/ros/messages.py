@@ -3,6 +3,7 @@ float or an int in a float field as garbage."""
 
 import json
 import math
+import struct
 from array import array
 from collections.abc import Mapping
 from typing import Any
@@ -12,11 +13,11 @@ from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from nav_msgs.msg import Odometry as OdometryMsg
 from numpy.typing import NDArray
-from sensor_msgs.msg import CameraInfo, Image, Joy
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Joy
 from std_msgs.msg import Header
 
 from l2r_planner.core.errors import MessageError
-from l2r_planner.core.pictures import frame_from_raw, raw_pixels
+from l2r_planner.core.pictures import frame_from_compressed, frame_from_raw, raw_pixels
 from l2r_planner.core.types import (
     NS_PER_S,
     Action,
@@ -42,6 +43,12 @@ def stamp_of(message: Any) -> int:
     return int(message.header.stamp.sec * NS_PER_S + message.header.stamp.nanosec)
 
 
+def raw_stamp(data: bytes) -> int:
+    """Of a message with a header, without decoding it."""
+    seconds, nanoseconds = struct.unpack_from("<4xiI", data)
+    return int(seconds * NS_PER_S + nanoseconds)
+
+
 def _to_image(pixels: NDArray[Any], encoding: str, header: Header) -> Image:
     height, width = pixels.shape[:2]
     image = Image(header=header, height=height, width=width, encoding=encoding)
@@ -53,7 +60,9 @@ def frame_to_msg(frame: Pixels, header: Header) -> Image:
     return _to_image(frame, "rgb8", header)
 
 
-def frame_from_msg(image: Image) -> Pixels:
+def frame_from_msg(image: Image | CompressedImage) -> Pixels:
+    if isinstance(image, CompressedImage):
+        return frame_from_compressed(image.data, image.format)
     return frame_from_raw(image)
 
 

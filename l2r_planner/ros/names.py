@@ -1,26 +1,42 @@
 """The graph's names. All but the last two are relative to the namespace, and remappable."""
 
 NAMESPACE = "l2r"
-SIMULATION = ("sim_bridge", "segmentation", "encoder", "planner", "trainer", "coach", "recorder")
-NODES = (*SIMULATION, "player")
+GATE_NODE, DEPUTY_NODE, STACK = "safety_gate", "gate_deputy", "stack"
+THINKERS = ("segmentation", "encoder", "planner")
+CONDUCTORS = ("coach", "player")
+ONLOOKERS = ("black_box", "recorder", "doctor")
+_DRIVING = (GATE_NODE, *THINKERS, "trainer", "recorder", "black_box", STACK)
+SIMULATION = (*_DRIVING, "sim_bridge", "coach")
+CAR = (*_DRIVING, "courier")
+EXECUTABLES = (*SIMULATION, "courier", "player")
 
 CAMERA = "camera/image_raw"
-CAMERA_INFO = "camera/camera_info"
 LABELLED_IMAGE = "labels/image_raw"
 LABELLED_MASK = "labels/mask"
 ODOMETRY = "odom"
 MASK = "mask"
 LATENT = "latent"
+LATENT_SOURCE = "latent_source"
 COMMAND = "command"
+APPLIED = "applied"
 DRIVE = "drive"
 REPLAYED_DRIVE = "replayed_drive"
+ENABLE = "enable"
+MANUAL = "manual"
+GATE = "gate"
+HEALTH = "health"
 DECISION = "decision"
 MARKERS = "markers"
 EPISODE = "episode"
 PLAN = "plan"
 GENERATION = "generation"
+GENERATION_OFFER = "generation/offer"
+GENERATION_REQUEST = "generation/request"
+GENERATION_PIECE = "generation/piece"
 START_EPISODE = "start_episode"
 UPDATE_MEMORY = "update_memory"
 SETTLE_MEMORY = "settle_memory"
+CLEAR_FAULT = "clear_fault"
+STEER_LEFT = "steer_left"
 CLOCK = "/clock"
 DIAGNOSTICS = "/diagnostics"

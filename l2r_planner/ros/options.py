@@ -1,20 +1,21 @@
 """The ROS parameters: the run's settings, and those below. Every node takes the same set."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from l2r_planner.core.config import ANY_CASE, L2R, Config, Section
+from l2r_planner.core.config import ANY_CASE, L2R, MODEL_CAR, Config, Section
 from l2r_planner.core.errors import ConfigError
-from l2r_planner.core.plan import MAX_EPISODE_STEPS, MAX_LAPS
+from l2r_planner.core.plan import MAX_EPISODE_STEPS, MAX_LAPS, Phase
+from l2r_planner.core.scale import Scale
 from l2r_planner.core.settings import flatten, override
-from l2r_planner.learning.practice import check_practicable
 from l2r_planner.learning.start import run_to_train
-from l2r_planner.logs.folders import check_new_bag
-from l2r_planner.sim import worlds
-from l2r_planner.store.run import STARTER, Run, agent_path
+from l2r_planner.ros.names import CONDUCTORS, GATE_NODE, STACK, THINKERS
+from l2r_planner.store.run import STARTER, Run, agent_path, is_run
+from l2r_planner.vehicle.options import ON_A_CAR, VEHICLES, GateOptions, VehicleOptions
 
 _EVALUATING = BeforeValidator(lambda job: "race" if job == "evaluate" else job)
 
@@ -43,35 +44,88 @@ class ReplayOptions(Section):
     domain: int = Field(-1, ge=-1, le=232, description="Its ROS_DOMAIN_ID; -1 takes a free one")
 
 
+class CarOptions(Section):
+    trainer: Annotated[Literal["none", "local", "remote"], ANY_CASE] = Field(
+        "none", description="Where the car's episodes are kept and learned from"
+    )
+    explore: bool = Field(False, description="Try new actions, as phase III does")
+
+
 class GraphOptions(Section):
     run: str = Field("", description="The run directory; a race without one drives the starter")
     preset: str = Field("", description="For a new run: racing, which is the default, or paper")
     job: Annotated[
-        Literal["train", "practice", "race", "record", "replay"], _EVALUATING, ANY_CASE
+        Literal["train", "practice", "race", "car", "trainer", "record", "replay"],
+        _EVALUATING,
+        ANY_CASE,
     ] = Field("race", description="What the graph does; evaluate is another name for race")
     realtime: bool = Field(False, description="The simulator keeps wall time and does not wait")
     timeout_s: float = Field(
-        0.3, ge=0.15, le=5, description="Silence after which the planner and the bridge brake"
+        0.24, ge=0.05, le=5, description="Silence after which the gate and the bridge stop the car"
     )
     patience_s: float = Field(
         60.0, ge=1, le=3600, description="Silence after which the coach gives a node up"
     )
+    autostart: bool = Field(True, description="Off: wait for a lifecycle manager")
+    one_process: bool = Field(False, description="All nodes but the gate and the coach share one")
+    black_box: str = Field(
+        "", description="A folder for a bag of each fault; on a car, ~/.ros/l2r_black_box"
+    )
     race: RaceOptions = RaceOptions()
+    car: CarOptions = CarOptions()
+    vehicle: VehicleOptions = VehicleOptions()
+    gate: GateOptions = GateOptions()
     record: RecordOptions = RecordOptions()
     replay: ReplayOptions = ReplayOptions()
 
     @property
+    def on_a_car(self) -> bool:
+        """Whether the graph serves a vehicle, with no simulator and no coach."""
+        return self.job in ("car", "trainer")
+
+    @property
     def learns(self) -> bool:
-        """Whether the graph has a trainer."""
-        return self.job in ("train", "practice") or (self.job == "race" and self.race.learn)
+        """Whether the graph has a trainer on this host."""
+        when = {"race": self.race.learn, "car": self.car.trainer == "local"}
+        return when.get(self.job, self.job in ("train", "practice", "trainer"))
+
+    @property
+    def phase(self) -> Phase:
+        """That of a car's episodes."""
+        racing = Phase.PRACTICE if self.race.practice else Phase.RACE
+        return Phase.EXPLORE if self.car.explore else racing
+
+    @property
+    def black_box_path(self) -> Path:
+        usual = Path(os.environ.get("ROS_HOME", "~/.ros")) / "l2r_black_box"
+        return Path(self.black_box or usual).expanduser().absolute()
 
     @property
     def nodes(self) -> list[str]:
         own = {
             "record": [],
-            "replay": ["player", "segmentation", "encoder", "planner"],
-        }.get(self.job, ["sim_bridge", "segmentation", "encoder", "planner", "coach"])
-        return own + ["trainer"] * self.learns + ["recorder"] * bool(self.record.bag)
+            "trainer": [],
+            "replay": ["player", GATE_NODE, *THINKERS],
+            "car": [GATE_NODE, *THINKERS, *["courier"] * (self.car.trainer == "remote")],
+        }.get(self.job, [GATE_NODE, "sim_bridge", *THINKERS, "coach"])
+        boxes = self.job == "car" or (bool(self.black_box) and "sim_bridge" in own)
+        more = {"black_box": boxes, "trainer": self.learns, "recorder": bool(self.record.bag)}
+        return own + [name for name, is_wanted in more.items() if is_wanted]
+
+    @property
+    def stacked(self) -> list[str]:
+        """The nodes that can share a process."""
+        return [name for name in self.nodes if name not in (GATE_NODE, *CONDUCTORS)]
+
+    @property
+    def executables(self) -> list[str]:
+        if not (self.one_process and THINKERS[0] in self.nodes):
+            return self.nodes
+        return [name for name in self.nodes if name not in self.stacked] + [STACK]
+
+    def scale_of(self, run: Run) -> Scale:
+        """Of the topics. The player's are of a log that has been brought to full size."""
+        return Scale() if self.job == "replay" else run.config.scale
 
 
 class _AllParameters(GraphOptions, Config):
@@ -81,52 +135,48 @@ class _AllParameters(GraphOptions, Config):
 def split_options(given: Mapping[str, Any]) -> tuple[GraphOptions, dict[str, Any]]:
     """The graph's options, and the rest, which are settings of the run."""
     override(_AllParameters(), given)
-    own = flatten(GraphOptions())
-    options = override(GraphOptions(), {name: given[name] for name in given if name in own})
-    return options, {name: value for name, value in given.items() if name not in own}
+    known = flatten(GraphOptions())
+    own = {name: value for name, value in given.items() if name in known}
+    options = override(GraphOptions(), own)
+    usual = {k: v for k, v in VEHICLES.get(options.vehicle.preset, {}).items() if k in known}
+    if options.on_a_car:
+        usual = ON_A_CAR | usual | ({"gate.lost_s": 0.0} if options.car.explore else {})
+    options = override(GraphOptions(), usual | own)
+    return options, {name: value for name, value in given.items() if name not in known}
 
 
 def resolve(given: Mapping[str, Any]) -> tuple[GraphOptions, Run]:
     """The options and the run that parameters describe. A run to train need not exist yet."""
     options, settings = split_options(given)
+    if not options.run and options.job in ("train", "trainer"):
+        raise ConfigError("the parameter `run` is not set; give the run's directory")
+    path = agent_path(options.run or STARTER)
     if options.job == "train":
-        if not options.run:
-            raise ConfigError("the parameter `run` is not set; give the run's directory")
-        run = run_to_train(Path(options.run).expanduser(), settings, options.preset or None)
+        path = Path(options.run).expanduser()
+        run = run_to_train(path, implied_sim(options, path) | settings, options.preset or None)
     else:
-        run = Run.open(agent_path(options.run or STARTER), settings)
+        run = Run.open(path, settings)
+    if options.job == "car" and run.config.view.lens == "ideal":
+        # A run from a vehicle's own logs has that vehicle's signs and scales already.
+        preset = VEHICLES.get(options.vehicle.preset, {})
+        run = Run.open(path, {k: preset[k] for k in preset if k.startswith("controls.")} | settings)
     if options.learns:
         run.check_writable()
     return _paced(options, run), run
 
 
+def implied_sim(options: GraphOptions, path: Path) -> dict[str, str]:
+    """A new run for an F1TENTH is learned with the simulator's 1:10 car."""
+    return (
+        {"sim.name": MODEL_CAR} if options.vehicle.preset == MODEL_CAR and not is_run(path) else {}
+    )
+
+
 def _paced(options: GraphOptions, run: Run) -> GraphOptions:
     """Arrival and a car keep wall time, and a replay that of its log, whatever is asked."""
-    realtime = options.realtime or run.config.sim.name == L2R or options.job == "record"
+    realtime = options.realtime or run.config.sim.name == L2R
+    realtime |= options.job == "record" or options.on_a_car
     return options.model_copy(update={"realtime": realtime and options.job != "replay"})
-
-
-def check_job(options: GraphOptions, run: Run) -> None:
-    """Refuse what cannot be done, before any node starts."""
-    if options.job == "record" and not options.record.bag:
-        raise ConfigError("give the new bag's folder, as bag:=bags/monday")
-    if options.record.bag:
-        check_new_bag(Path(options.record.bag).expanduser())
-    if options.job == "replay":
-        if not (options.replay.log and Path(options.replay.log).expanduser().exists()):
-            raise ConfigError(f"there is no log {options.replay.log!r}; give one as log:=BAG")
-    elif options.job != "record":
-        check_tracks(options, run)
-    if options.job in ("race", "practice", "replay"):
-        run.trained().segmenter()
-
-
-def check_tracks(options: GraphOptions, run: Run) -> None:
-    """Refuse a bad circuit before anything drives or is written."""
-    tracks = run.config.training.tracks if options.job == "train" else [options.race.track]
-    worlds.check_tracks(run.config, tracks)
-    if options.job == "practice":
-        check_practicable(run)
 
 
 def node_parameters(options: GraphOptions, run: Run) -> dict[str, Any]:

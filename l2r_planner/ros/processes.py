@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -31,30 +32,32 @@ def parameter_arguments(parameters: Mapping[str, Any], folder: Path) -> list[str
 
 
 class NodeProcesses:
-    """One process for each node. They stop when this is closed, or when this process dies."""
+    """One process for each node. They stop when this is closed, or when this process dies.
 
-    def __init__(self, nodes: Iterable[str], arguments: list[str], log_folder: Path) -> None:
-        self._log_folder = log_folder
-        self.children: dict[str, subprocess.Popen[bytes]] = {}
-        prctl = ctypes.CDLL(None).prctl
-        for name in nodes:
-            with self._log(name).open("wb") as log:
-                self.children[name] = subprocess.Popen(
-                    [sys.executable, "-m", "l2r_planner.ros.main", name, *arguments],
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    start_new_session=True,  # Ctrl-C is for the parent, which stops them in turn.
-                    preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
-                )
+    Without a `log_folder`, they write to this process's standard error.
+    """
+
+    def __init__(self, nodes: Iterable[str], arguments: list[str], log_folder: Path | None) -> None:
+        self._arguments, self._log_folder = arguments, log_folder
+        self.children = {name: self._start(name) for name in nodes}
+
+    def restart(self) -> None:
+        """Those that have ended."""
+        for name, child in self.children.items():
+            if child.poll() is not None:
+                self.children[name] = self._start(name)
 
     def check(self, failed_only: bool = False) -> None:
         """Raise, with its last words, if a node has ended."""
         for name, child in self.children.items():
             if child.poll() is not None and (child.returncode == 2 or not failed_only):
-                words = self._log(name).read_text(errors="replace").strip().rpartition("\n")[2]
-                cause = f": {words.removeprefix('error: ')}" if child.returncode > 0 else ""
+                words = self.log(name).strip().rpartition("\n")[2].removeprefix("error: ")
+                cause = f": {words}" if words and child.returncode > 0 else ""
                 raise GraphError(f"the {name} node ended with status {child.returncode}{cause}")
+
+    def log(self, name: str) -> str:
+        folder = self._log_folder
+        return (folder / f"{name}.log").read_text(errors="replace") if folder else ""
 
     def close(self) -> None:
         for child in self.children.values():
@@ -66,5 +69,14 @@ class NodeProcesses:
                 child.kill()
                 child.wait()
 
-    def _log(self, name: str) -> Path:
-        return self._log_folder / f"{name}.log"
+    def _start(self, name: str) -> subprocess.Popen[bytes]:
+        prctl, folder = ctypes.CDLL(None).prctl, self._log_folder
+        with (folder / f"{name}.log").open("ab") if folder else nullcontext(2) as log:
+            return subprocess.Popen(
+                [sys.executable, "-m", "l2r_planner.ros.main", name, *self._arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,  # Ctrl-C is for the parent, which stops them in turn.
+                preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
+            )

@@ -1,4 +1,4 @@
-"""What the topics `plan`, `episode` and `generation` carry."""
+"""What the graph's own topics carry, where no standard message fits."""
 
 from pathlib import Path
 from typing import TypeVar
@@ -8,7 +8,10 @@ from pydantic import BaseModel, ValidationError
 
 from l2r_planner.core.errors import MessageError
 from l2r_planner.core.plan import Ending, Outcome, Phase, Plan, Score
+from l2r_planner.core.types import Odometry
 from l2r_planner.ros.messages import record_from_msg, record_to_msg
+from l2r_planner.store.generation import Generation
+from l2r_planner.vehicle.gate import State
 
 RecordT = TypeVar("RecordT", bound=BaseModel)
 
@@ -29,6 +32,27 @@ class StepRecord(Outcome):
     """From that frame's publication to the arrival of its command."""
     score: Score | None
     """On the last step."""
+    odometry: Odometry | None = None
+    """At full size; from a vehicle, whose own has other stamps than its frames."""
+
+
+class GateRecord(BaseModel):
+    state: State
+    reason: str
+    detail: str
+    boot: int
+    """Tells this gate from one that was started before it."""
+
+
+class SourceRecord(BaseModel):
+    """Which encoder a generation's latents come from."""
+
+    number: int
+    fingerprint: int
+
+    @classmethod
+    def of(cls, generation: Generation) -> "SourceRecord":
+        return cls(number=generation.number, fingerprint=generation.fingerprint())
 
 
 class GenerationRecord(BaseModel):

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from l2r_planner.core.episode import Episode, Recorder
 from l2r_planner.core.plan import Phase
+from l2r_planner.core.types import NO_ODOMETRY
 from l2r_planner.ros.records import StepRecord
 
 Part = Literal["odometry", "mask", "label", "image"]
@@ -17,7 +18,8 @@ class StepAssembler:
     A step that lacks a part is counted in `lost`, and splits the drive in two.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, has_own_odometry: bool = False) -> None:
+        self._has_own_odometry = has_own_odometry
         self.episodes: list[Episode] = []
         self.lost = 0
         self.open_ticket: int | None = None
@@ -40,6 +42,8 @@ class StepAssembler:
         if step.ticket != self.open_ticket:
             self.close()
             self.open_ticket, self._recorder = step.ticket, Recorder(step.phase, self.episodes)
+        if self._has_own_odometry:
+            self.add_part("odometry", stamp_ns, step.odometry or NO_ODOMETRY)
         self._steps.append((stamp_ns, step))
         self._assemble()
 

@@ -1,14 +1,15 @@
-"""The reference car: a dynamic single-track model. Forces are per kilogram of car."""
+"""The simulated cars: a dynamic single-track model. Forces are per kilogram of car."""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from l2r_planner.core.scale import Scale
 from l2r_planner.core.types import Action, Floats
 
 WHEELBASE_M = 2.9
-AXLE_M = WHEELBASE_M / 2
 LENGTH_M, WIDTH_M = 3.0, 1.68
 YAW_INERTIA_M2 = 1.7
 GRIP_MPS2 = 9.81
@@ -23,7 +24,25 @@ DRAG_PER_M = 0.0006
 
 _SUBSTEP_S = 0.01
 _CREEP_MPS = 2.0  # Slip angles are undefined at rest; below this the tyres act as dampers.
-_BOX = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]]) * [LENGTH_M / 2, WIDTH_M / 2]
+_BOX = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]]) / 2
+
+
+class Build(NamedTuple):
+    """What differs between the cars, at full size. The defaults are the reference car's."""
+
+    scale: Scale = Scale()
+    wheelbase_m: float = WHEELBASE_M
+    length_m: float = LENGTH_M
+    width_m: float = WIDTH_M
+    inertia_m2: float = YAW_INERTIA_M2
+    front_stiffness: float = FRONT_STIFFNESS
+    rear_stiffness: float = REAR_STIFFNESS
+    lock_rad: float = MAX_STEER_RAD
+
+
+FULL_SIZE = Build()
+F1TENTH = Build(Scale(10), 3.3, 5.8, 3.1, 1.26, 24.3, 28.1, 0.34)
+"""Size, inertia and tyres are those of the F1TENTH gym's car; the lock is its joystick's."""
 
 
 @dataclass
@@ -41,6 +60,7 @@ class Car:
     """The size of the acceleration that the tyres last gave."""
     grip_mps2: float = GRIP_MPS2
     in_reverse: bool = False
+    build: Build = FULL_SIZE
 
     @property
     def speed_mps(self) -> float:
@@ -49,7 +69,8 @@ class Car:
     def corners(self) -> Floats:
         """The four corners (4, 2) of the car's box."""
         cos, sin = math.cos(self.yaw_rad), math.sin(self.yaw_rad)
-        return _BOX @ np.array([[cos, sin], [-sin, cos]]) + [self.x_m, self.y_m]
+        box = _BOX * [self.build.length_m, self.build.width_m]
+        return box @ np.array([[cos, sin], [-sin, cos]]) + [self.x_m, self.y_m]
 
     def advance(self, action: Action, duration_s: float) -> None:
         """Hold `action` for `duration_s`."""
@@ -58,7 +79,8 @@ class Car:
             self._substep(action, duration_s / count)
 
     def _substep(self, action: Action, dt: float) -> None:
-        turn = (action.steer * MAX_STEER_RAD - self.steer_rad) * -math.expm1(-dt / STEER_LAG_S)
+        build, axle_m = self.build, self.build.wheelbase_m / 2
+        turn = (action.steer * build.lock_rad - self.steer_rad) * -math.expm1(-dt / STEER_LAG_S)
         self.steer_rad += max(-MAX_STEER_RATE_RPS * dt, min(MAX_STEER_RATE_RPS * dt, turn))
         forward, left, yaw_rate = self.forward_mps, self.left_mps, self.yaw_rate_rps
 
@@ -70,18 +92,18 @@ class Car:
             push = -math.copysign(brake, forward)
 
         cos, sin = math.cos(self.steer_rad), math.sin(self.steer_rad)
-        front_left = left + AXLE_M * yaw_rate
+        front_left = left + axle_m * yaw_rate
         front = _side_force(
             forward * cos + front_left * sin,
             front_left * cos - forward * sin,
-            FRONT_STIFFNESS,
+            build.front_stiffness,
             self.grip_mps2,
             push,
         )
         rear = _side_force(
             forward,
-            left - AXLE_M * yaw_rate,
-            REAR_STIFFNESS,
+            left - axle_m * yaw_rate,
+            build.rear_stiffness,
             self.grip_mps2 * REAR_GRIP_RATIO,
             push,
         )
@@ -90,7 +112,7 @@ class Car:
         self.tyre_accel_mps2 = math.hypot(along, across)
 
         drag = DRAG_PER_M * self.speed_mps
-        self.yaw_rate_rps += AXLE_M * (front_across - rear) / YAW_INERTIA_M2 * dt
+        self.yaw_rate_rps += axle_m * (front_across - rear) / build.inertia_m2 * dt
         forward += (along - drag * forward) * dt
         left += (across - drag * left) * dt
         cos, sin = math.cos(self.yaw_rad), math.sin(self.yaw_rad)

@@ -8,8 +8,8 @@ from functools import lru_cache
 from l2r_planner.core.plan import Outcome, Plan
 from l2r_planner.core.seeds import stream
 from l2r_planner.core.types import STEP_S, STOP, Action, Mask, Observation
-from l2r_planner.sim.camera import Viewpoint
-from l2r_planner.sim.car import GRIP_MPS2, Car
+from l2r_planner.sim.camera import FRONT, Camera, Viewpoint
+from l2r_planner.sim.car import FULL_SIZE, GRIP_MPS2, Build, Car
 from l2r_planner.sim.circuit import Circuit
 from l2r_planner.sim.conditions import REFERENCE, Conditions
 from l2r_planner.sim.referee import Referee
@@ -23,8 +23,15 @@ class Simulator(CircuitWorld):
     _held: Action
     _under_way: deque[Action]
 
-    def __init__(self, circuit: Circuit, conditions: Conditions = REFERENCE) -> None:
+    def __init__(
+        self,
+        circuit: Circuit,
+        conditions: Conditions = REFERENCE,
+        build: Build = FULL_SIZE,
+        camera: Camera = FRONT,
+    ) -> None:
         self.circuit, self._conditions = circuit, conditions
+        self.build, self.camera = build, camera
         self._renderer = Renderer(circuit)
 
     def reset(self, plan: Plan) -> None:
@@ -63,7 +70,7 @@ class Simulator(CircuitWorld):
         pitch_rad = self._sensors.pitch_rad + self._conditions.tilt_rad * (-1) ** (
             self.plan.seed % 2
         )
-        return Viewpoint(self.car.x_m, self.car.y_m, self.car.yaw_rad, pitch_rad)
+        return Viewpoint(self.car.x_m, self.car.y_m, self.car.yaw_rad, pitch_rad, self.camera)
 
     def _spawn(self, car: Car) -> None:
         self.car = replace(car, grip_mps2=GRIP_MPS2 * self._conditions.grip)
@@ -75,6 +82,8 @@ class Simulator(CircuitWorld):
         self.odometry = self._sensors.odometry(self.car)
 
 
-def simulator_cache(conditions: Conditions = REFERENCE) -> Callable[[str], Simulator]:
+def simulator_cache(
+    conditions: Conditions = REFERENCE, build: Build = FULL_SIZE, camera: Camera = FRONT
+) -> Callable[[str], Simulator]:
     """From a track to its simulator, keeping the last 40."""
-    return lru_cache(40)(lambda track: Simulator(load_track(track), conditions))
+    return lru_cache(40)(lambda track: Simulator(load_track(track), conditions, build, camera))

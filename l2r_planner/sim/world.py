@@ -7,7 +7,7 @@ import numpy as np
 from l2r_planner.core.plan import Outcome, Plan, Score
 from l2r_planner.core.types import Action, Mask, Observation, Odometry
 from l2r_planner.sim.camera import FRONT, Camera
-from l2r_planner.sim.car import WIDTH_M, Car
+from l2r_planner.sim.car import FULL_SIZE, Build, Car
 from l2r_planner.sim.circuit import Circuit
 from l2r_planner.sim.referee import Referee
 
@@ -18,6 +18,7 @@ class World(ABC):
     """One track of one simulator. Left and counter-clockwise are positive."""
 
     camera: Camera = FRONT
+    build: Build = FULL_SIZE
     frame_is_lost = False
     odometry: Odometry
     time_s: float
@@ -51,7 +52,7 @@ class CircuitWorld(World):
     """The car at the end of the last step, before any restart."""
 
     def score(self) -> Score:
-        return self.referee.score()
+        return self.build.scale.shrunk_score(self.referee.score())
 
     def _start(self, rng: np.random.Generator) -> Car:
         """At rest: on the centre line for a race, anywhere across the road for training."""
@@ -59,13 +60,13 @@ class CircuitWorld(World):
             return self._at_rest()
         index = self.circuit.index(self.referee.station_m)
         right_m, left_m = self.circuit.right_m[index], self.circuit.left_m[index]
-        room_m = max((left_m + right_m) / 2 - WIDTH_M, 0)
+        room_m = max((left_m + right_m) / 2 - self.build.width_m, 0)
         offset_m = (left_m - right_m) / 2 + room_m * rng.uniform(-1, 1)
         return self._at_rest(offset_m, self.plan.start_yaw_rad * rng.uniform(-1, 1))
 
     def _at_rest(self, left_m: float = 0.0, yaw_rad: float = 0.0) -> Car:
         x, y, heading = self.circuit.pose(self.referee.station_m, left_m)
-        return Car(x, y, heading + yaw_rad)
+        return Car(x, y, heading + yaw_rad, build=self.build)
 
     def _judge(self, action: Action, span_s: float, late_s: float) -> Outcome:
         referee, self.judged = self.referee, self.car

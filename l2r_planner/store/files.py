@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 
 from l2r_planner.core.errors import ConfigError, RunError
 
-FORMAT = 4
+FORMAT = 5
 PARTIAL_SUFFIX = ".partial"
 Arrays = Mapping[str, NDArray[Any]]
 T = TypeVar("T")
@@ -63,6 +64,11 @@ def locked(path: Path, busy: str) -> Iterator[None]:
         os.close(folder)
 
 
+def copy_file(source: Path, path: Path) -> None:
+    with source.open("rb") as old, replacing(path) as new:
+        shutil.copyfileobj(old, new)
+
+
 def write_json(path: Path, document: Mapping[str, Any]) -> None:
     with replacing(path) as file:
         file.write(json.dumps({"format": FORMAT, **document}, indent=2).encode() + b"\n")
@@ -70,8 +76,10 @@ def write_json(path: Path, document: Mapping[str, Any]) -> None:
 
 def write_arrays(path: Path, header: Mapping[str, Any], arrays: Arrays, compress: bool) -> None:
     members: dict[str, Any] = {"header": json.dumps({"format": FORMAT, **header}), **arrays}
+    if any(np.asarray(member).dtype.hasobject for member in members.values()):
+        raise TypeError(f"{path} would need pickle")  # NumPy 1 has no switch to refuse it.
     with replacing(path) as file:
-        (np.savez_compressed if compress else np.savez)(file, allow_pickle=False, **members)
+        (np.savez_compressed if compress else np.savez)(file, **members)
 
 
 def fields_to_arrays(name: str, value: Any) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A generation: the networks and the memory that they encoded, together in one file."""
 
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -120,6 +121,11 @@ class Generation:
             if "reader" in arrays:
                 return OutlineEncoder(model, self.view)
             return Encoder(model, self.view if "demos.keys" in arrays else None)
+
+    def fingerprint(self) -> int:
+        """Of the encoder, which tells this generation from another run's of the same number."""
+        with reading_arrays(self.path) as (_, arrays):
+            return zlib.crc32(arrays["encoder"].tobytes())
 
     def reader(self) -> RoadReader:
         with reading_arrays(self.path) as (_, arrays):

@@ -1,7 +1,6 @@
 """A run directory: its settings, its episodes, its generations and the pointer to one."""
 
 import os
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,9 +11,9 @@ from l2r_planner.core.episode import Episode, Source
 from l2r_planner.core.errors import ConfigError, RunError
 from l2r_planner.core.plan import Merit
 from l2r_planner.core.presets import adjusted
-from l2r_planner.core.settings import flatten, validated
+from l2r_planner.core.settings import flatten, override, validated
 from l2r_planner.store.episodes import read_episode, read_source, write_episode
-from l2r_planner.store.files import PARTIAL_SUFFIX, locked, reading_json, replacing, write_json
+from l2r_planner.store.files import PARTIAL_SUFFIX, copy_file, locked, reading_json, write_json
 from l2r_planner.store.generation import Generation, Networks, Remembered
 
 KEPT_GENERATIONS = 3
@@ -29,6 +28,7 @@ _BUILT_IN = (
     "vae.latent_size",
     "memory.mirror",
     "racing.wheelbase_m",
+    "controls.scale",
 )
 
 
@@ -51,8 +51,10 @@ def is_unused(path: Path) -> bool:
 class Run:
     """Anyone may read a run at any time. A writer holds `writing()`, which also creates it."""
 
-    def __init__(self, path: Path, config: Config) -> None:
+    def __init__(self, path: Path, config: Config, is_export: bool = False) -> None:
         self.path, self.config = path.absolute(), config
+        self.is_export = is_export
+        """It has no episodes, so it can drive but not learn."""
 
     @classmethod
     def open(cls, path: Path, settings: Mapping[str, Any] | None = None) -> "Run":
@@ -60,7 +62,7 @@ class Run:
         if not is_run(path):
             raise RunError(f"{path} is not a run; make one with `l2r-planner train --out {path}`")
         with reading_json(path / _SETTINGS) as document:
-            saved = validated(Config, document["config"])
+            saved, is_export = _migrated(document), document.get("export", False)
         config = adjusted(saved, settings or {})
         if config.sim.is_outside != saved.sim.is_outside:
             raise ConfigError(
@@ -73,29 +75,36 @@ class Run:
                 raise ConfigError(
                     f"{path} was learned with {name} = {value}; train a new run to change it"
                 )
-        return cls(path, config)
+        return cls(path, config, is_export)
 
     def continued_in(self, path: Path) -> "Run":
         """This run if `path` is its folder, and otherwise a copy there."""
         return self if path.resolve() == self.path.resolve() else self.copy_to(path)
 
-    def copy_to(self, path: Path) -> "Run":
+    def copy_to(self, path: Path, as_export: bool = False) -> "Run":
         """A new run that starts where this one stands, which is left as it is."""
         if not is_unused(path):
             raise RunError(f"{path} is not empty; give a new or empty folder for the run")
-        copy, generation = Run(path, self.config), self.trained()
+        copy, generation = Run(path, self.config, as_export), self.trained()
         fallback = [self._generation_path(generation.number - 1)] if generation.to_beat else []
-        for source in [*fallback, generation.path, *self._episode_paths()]:
-            with source.open("rb") as old, replacing(path / source.relative_to(self.path)) as new:
-                shutil.copyfileobj(old, new)
+        for source in [generation.path, *([] if as_export else fallback + self._episode_paths())]:
+            copy_file(source, path / source.relative_to(self.path))
         write_json(path / _POINTER, {"generation": generation.number})
-        copy._save_config()  # Last, as this file is what makes a folder a run.
+        # Last, as this file is what makes a folder a run.
+        copy._save_config(
+            **({"export": True, "sources": self.sources(generation)} if as_export else {})
+        )
         return copy
 
-    def _save_config(self) -> None:
-        write_json(self.path / _SETTINGS, {"config": self.config.model_dump()})
+    def _save_config(self, **marks: Any) -> None:
+        write_json(self.path / _SETTINGS, {**marks, "config": self.config.model_dump()})
+
+    def _check_has_episodes(self) -> None:
+        if self.is_export:
+            raise RunError(f"{self.path} is an export, without episodes; use the run it came from")
 
     def check_writable(self) -> None:
+        self._check_has_episodes()
         if self.path.resolve() == STARTER_PATH.resolve():
             raise RunError(
                 "the starter is part of the package and stays as it is; learn in a copy, "
@@ -119,6 +128,9 @@ class Run:
 
     def sources(self, generation: Generation) -> list[Source]:
         """The parts of logs that it remembers."""
+        if self.is_export:
+            with reading_json(self.path / _SETTINGS) as document:
+                return [Source(*each) for each in document["sources"]]
         numbers = set(range(generation.episodes)) - generation.forgotten
         return [found for n in sorted(numbers) if (found := read_source(self._episode_path(n)))]
 
@@ -183,12 +195,22 @@ class Run:
             path, number, episodes, self.config.view, to_beat, undone, forgotten
         )
         generation.write(networks, memory)
-        write_json(self.path / _POINTER, {"generation": number})
-        for old in _numbered(generation.path.parent)[:-KEPT_GENERATIONS]:
-            old.unlink()
+        self._switch_to(number)
         return generation
 
+    def adopt(self, generation: Generation) -> Generation:
+        """Copy a whole generation's file into this run, and switch the pointer."""
+        copy_file(generation.path, self._generation_path(generation.number))
+        self._switch_to(generation.number)
+        return self.trained()
+
+    def _switch_to(self, number: int) -> None:
+        write_json(self.path / _POINTER, {"generation": number})
+        for old in _numbered(self.path / "generations")[:-KEPT_GENERATIONS]:
+            old.unlink()
+
     def _episode_paths(self) -> list[Path]:
+        self._check_has_episodes()
         generation, found = self.current(), _numbered(self.path / "episodes")
         count = max(len(found), generation.episodes if generation else 0)
         for path in sorted({self._episode_path(number) for number in range(count)} - set(found)):
@@ -200,6 +222,13 @@ class Run:
 
     def _generation_path(self, number: int) -> Path:
         return self.path / "generations" / f"{number:06d}.npz"
+
+
+def _migrated(document: Mapping[str, Any]) -> Config:
+    """Before format 5, a run that imitates did not record its camera."""
+    config = validated(Config, document["config"])
+    is_blind = document["format"] < 5 and config.imitates
+    return override(config, {"view.lens": "unknown"}) if is_blind else config
 
 
 def _numbered(folder: Path) -> list[Path]:

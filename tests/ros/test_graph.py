@@ -30,6 +30,7 @@ from l2r_planner.ros.options import GraphOptions, RaceOptions
 from l2r_planner.sim.simulator import Simulator
 from l2r_planner.sim.tracks import load_track
 from l2r_planner.store.run import STARTER_PATH, Run
+from l2r_planner.vehicle.options import GateOptions
 
 RACE = GraphOptions(race=RaceOptions(track=TRACK, learn=True))
 
@@ -158,7 +159,9 @@ def test_parameters_are_declared_and_bad_input_is_survived(tiny_run):
 
 @pytest.mark.parametrize("node", ["segmentation", "planner"])
 def test_in_real_time_the_car_brakes_when_a_node_freezes(tiny_run, node):
-    options = GraphOptions(realtime=True, race=RaceOptions(track=TRACK))
+    options = GraphOptions(
+        realtime=True, timeout_s=0.5, gate=GateOptions(heartbeat_s=1), race=RaceOptions(track=TRACK)
+    )
     with simulated_graph(Run.open(tiny_run), options) as coach:
         frozen, actions = process_of(node), []
 

@@ -46,8 +46,9 @@ def test_the_file_and_each_of_its_executables_are_installed(name, wheel):
     for executable in FILES[name]["EXECUTABLES"]:
         assert f"lib/l2r_planner/{executable}" in wheel
         assert os.access(ROOT / "scripts" / executable, os.X_OK)
-        module = import_module(f"l2r_planner.ros.nodes.{executable}")
-        assert hasattr(module, executable.title().replace("_", "") + "Node")
+        if executable != "stack":
+            module = import_module(f"l2r_planner.ros.nodes.{executable}")
+            assert hasattr(module, executable.title().replace("_", "") + "Node")
 
 
 @pytest.mark.parametrize("name", sorted(FILES.keys() - {"l2r.launch.py"}))
@@ -55,7 +56,7 @@ def test_each_parameter_exists_and_the_nodes_accept_them_all(name, tiny_run, tmp
     paths = {"bag": str(tmp_path / "new"), "log": str(tmp_path)}
     given, _ = parameters(name, run=str(tiny_run), track=TRACK, **paths)
     assert {each.parameter for each in FILES[name]["ARGUMENTS"].values()} <= given.keys()
-    assert given.pop("use_sim_time") is (name != "record.launch.py")
+    assert given.pop("use_sim_time") is (name.partition(".")[0] not in ("record", "car", "trainer"))
     assert resolve(given)[0].job == name.partition(".")[0]
 
 

@@ -12,7 +12,7 @@ from l2r_planner.core.plan import Plan, Score
 from l2r_planner.core.progress import Progress, silent
 from l2r_planner.learning.schedule import Tally
 from l2r_planner.ros import names, qos
-from l2r_planner.ros.conductor import THINKERS, Conductor
+from l2r_planner.ros.conductor import Conductor
 from l2r_planner.ros.records import StepRecord, unpack
 from l2r_planner.sim.referee import SEGMENTS_PER_LAP
 
@@ -44,7 +44,7 @@ class CoachNode(Conductor):
     def update(self, last: bool = False) -> Tally:
         self.wait_for_graph()
         tally = Tally.model_validate_json(self._call(self._settle if last else self._update))
-        self.wait_for("generation", tally.generation, *THINKERS)
+        self.wait_for("generation", tally.generation, *names.THINKERS)
         return tally
 
     def _wait_for_step(self) -> None:

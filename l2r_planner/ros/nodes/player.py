@@ -17,8 +17,9 @@ from l2r_planner.evaluation.agreement import r_squared
 from l2r_planner.logs.log import LogOptions, Role
 from l2r_planner.logs.sources import open_steps
 from l2r_planner.logs.steps import Step
+from l2r_planner.perception.lens import lens_for
 from l2r_planner.ros import messages, names, qos
-from l2r_planner.ros.conductor import THINKERS, Conductor
+from l2r_planner.ros.conductor import Conductor
 
 _RESEND_S, _LAST_ANSWER_S = 1.0, 0.5
 _RACE = Plan(phase=Phase.RACE, track="", seed=0)
@@ -68,7 +69,9 @@ class PlayerNode(Conductor):
                 sent_s = time.monotonic()
             return step.stamp_ns in self.answers
 
-        self.wait(answered, f"{', '.join(THINKERS)} to answer the frame at {step.time_s:.1f} s")
+        self.wait(
+            answered, f"{', '.join(names.THINKERS)} to answer the frame at {step.time_s:.1f} s"
+        )
 
     def _await(self, step: Step | None, span_s: float) -> None:
         until_s = time.monotonic() + span_s
@@ -83,11 +86,12 @@ class PlayerNode(Conductor):
         self.recorded[step.stamp_ns] = step.action
         self._ticks.publish(Clock(clock=header.stamp))
         if np.isfinite(step.odometry).all():
-            self._odometry.publish(messages.odometry_to_msg(step.odometry, step.stamp_ns))
-        self._frames.publish(messages.frame_to_msg(step.frame, header))
+            odometry = self.wiring.odometry(step.odometry)
+            self._odometry.publish(messages.odometry_to_msg(odometry, step.stamp_ns))
+        frame = lens_for(self.run.config, step.camera, *step.frame.shape[:2]).corrected(step.frame)
+        self._frames.publish(messages.frame_to_msg(frame, header))
 
     def _on_decision(self, message: DiagnosticArray) -> None:
-        """A later decision with the same stamp is the planner braking for want of a frame."""
         self.answers.setdefault(
             messages.stamp_of(message), messages.decision_from_msg(message).action
         )

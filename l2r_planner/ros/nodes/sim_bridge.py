@@ -7,7 +7,6 @@ from contextlib import ExitStack
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import Joy
 from std_srvs.srv import Trigger
 
 from l2r_planner.core.config import L2R
@@ -16,13 +15,15 @@ from l2r_planner.core.plan import Outcome
 from l2r_planner.core.types import NS_PER_S, STEP_S, STOP, Action
 from l2r_planner.ros import messages, names, qos
 from l2r_planner.ros.node import GraphNode
-from l2r_planner.ros.records import PlanRecord, StepRecord, unpack
+from l2r_planner.ros.records import PlanRecord, StepRecord, pack, unpack
+from l2r_planner.ros.sim_driver import SimDriver
 from l2r_planner.ros.sim_outputs import SimOutputs
 from l2r_planner.sim.simulator import Simulator
 from l2r_planner.sim.world import RESPAWN_S, World
 from l2r_planner.sim.worlds import open_worlds
+from l2r_planner.vehicle.wiring import Signals
 
-_RESEND_S = 1.0
+_RESEND_S, _HEARTBEAT_S = 1.0, 0.05
 _ANSWER_S = 0.8 * STEP_S  # After this, Arrival's step goes on with the command before.
 
 
@@ -34,12 +35,14 @@ class SimBridgeNode(GraphNode):
         super().__init__("sim_bridge")
         self.state |= {"ticket": None, "driving": False, "step": 0, "unanswered": 0}
         self._plan: PlanRecord | None = None
-        self._start_ns = self._stamp_ns = 0
-        self._sent_s = self._heard_s = 0.0  # Steady times of the last frame and the last command.
-        self._action = STOP
+        self._start_ns = self._stamp_ns = self._reset_ns = 0
+        # Steady times of the last frame, the last command, and the first to differ after the frame.
+        self._sent_s = self._heard_s = self._changed_s = 0.0
+        self._signals: Signals | None = None
         self._latency_ms: float | None = None
         self._pause_ticks = 0
         self._outputs = SimOutputs(self)
+        self._steps = self.create_publisher(DiagnosticArray, names.EPISODE, qos.RECORD)
         # Arrival's calls block for seconds, so its episodes run beside the node's callbacks.
         self._follows = self.run.config.sim.name == L2R
         self._answered, self._closing = threading.Event(), threading.Event()
@@ -50,14 +53,18 @@ class SimBridgeNode(GraphNode):
         if not self.options.realtime:
             self._ticks = self.create_publisher(Clock, names.CLOCK, qos.STREAM)
         tick = self._keep_time if self.options.realtime else self._resend
-        self._timer = self.every(STEP_S, self._check_worker if self._follows else tick)
-        self.listen(Joy, names.DRIVE, self._on_drive, qos.STREAM)
+        self._timer = self.every(self.scale.step_s, self._check_worker if self._follows else tick)
+        self._driver = SimDriver(self, self._on_drive)
+        self.every(_HEARTBEAT_S, self._beat)
         self.listen(DiagnosticArray, names.PLAN, self._on_plan, qos.LATCHED)
         self.create_service(Trigger, names.START_EPISODE, self._on_start)
 
     def close(self) -> None:
         self._closing.set()
         self._held.close()
+
+    def _beat(self) -> None:
+        self._outputs.heartbeat(self.is_active and self.state["driving"] and not self._pause_ticks)
 
     def _on_plan(self, message: DiagnosticArray) -> None:
         self._plan = unpack(PlanRecord, message)
@@ -72,32 +79,36 @@ class SimBridgeNode(GraphNode):
         except PlannerError as error:
             response.message = str(error)
             return response
-        self._running, self._action = self._plan, STOP
+        self._running, self._signals, self._reset_ns = self._plan, None, self._stamp_ns + 1
+        self._driver.clear_fault()
+        if not self._follows:
+            self._world.reset(self._plan)
         self.report(driving=True, step=0)
+        self._beat()
         if self._follows:
             self._episode = self._worker.submit(self._follow)
         else:
-            self._world.reset(self._plan)
             self._start_ns = self._stamp_ns + round(RESPAWN_S * NS_PER_S)
             self._timer.reset()
             self._next_frame()
         response.success = True
         return response
 
-    def _on_drive(self, message: Joy) -> None:
-        if not self.state["driving"]:
+    def _on_drive(self, signals: Signals, stamp_ns: int | None) -> None:
+        """A Twist has no stamp, so one that brings news is taken to answer the last frame."""
+        if not self.state["driving"] or (stamp_ns is not None and stamp_ns < self._reset_ns):
             return
-        action, now_s = messages.action_from_msg(message), time.monotonic()
-        age_s = (self._stamp_ns - messages.stamp_of(message)) / NS_PER_S
-        if age_s == 0 and self._latency_ms is None:
+        now_s, is_news = time.monotonic(), signals != self._signals or not self.options.realtime
+        answers = is_news if stamp_ns is None else stamp_ns == self._stamp_ns
+        if answers and self._latency_ms is None:
             self._latency_ms = 1000 * (now_s - self._sent_s)
-        if not self.options.realtime:
-            if age_s == 0 and not self._told(self._world.step(action)).done:
+        if is_news and self._changed_s < self._sent_s:
+            self._changed_s = now_s
+        self._signals, self._heard_s = signals, now_s
+        if answers:
+            self._answered.set()
+            if not self.options.realtime and not self._told(self._world.step(self._command())).done:
                 self._next_frame()
-        elif age_s < self.options.timeout_s or action == STOP:
-            self._action, self._heard_s = action, now_s
-            if age_s == 0:
-                self._answered.set()
 
     def _resend(self) -> None:
         """Lock-step waits for an answer, so a frame that was lost has to go out again."""
@@ -111,15 +122,19 @@ class SimBridgeNode(GraphNode):
         if self._pause_ticks:
             self._pause_ticks -= 1
             if not self._pause_ticks:
+                self._driver.clear_fault()
+                self._beat()
                 self._next_frame()
             return
         world, action = self._world, self._command()
-        late_s = min(max(self._heard_s - self._sent_s, 0.0), STEP_S)
+        late_s = min(max(self._changed_s - self._sent_s, 0.0) * self.scale.time, STEP_S)
         outcome = world.step(action, late_s) if isinstance(world, Simulator) else world.step(action)
         if self._told(outcome).done:
             return
         if outcome.fault:
-            self._action, self._pause_ticks = STOP, round(RESPAWN_S / STEP_S)
+            self._signals, self._reset_ns = None, self._stamp_ns + 1
+            self._pause_ticks = round(RESPAWN_S / STEP_S)
+            self._beat()
         else:
             self._next_frame()
 
@@ -139,7 +154,10 @@ class SimBridgeNode(GraphNode):
 
     def _command(self) -> Action:
         self.state["unanswered"] += self._latency_ms is None
-        return STOP if time.monotonic() - self._heard_s > self.options.timeout_s else self._action
+        is_silent = time.monotonic() - self._heard_s > self.options.timeout_s
+        if self._signals is None or (is_silent and self.options.realtime):
+            return STOP
+        return self._driver.action(self._signals, self._world.odometry)
 
     def _told(self, outcome: Outcome) -> Outcome:
         record = StepRecord(
@@ -154,14 +172,15 @@ class SimBridgeNode(GraphNode):
         self.state["step"] += 1
         if outcome.done:  # First, as the coach may start the next episode as soon as it hears.
             self.report(driving=False)
-        self._outputs.step(record, self._stamp_ns)
+        self._steps.publish(pack(record, self._stamp_ns))
         return outcome
 
     def _next_frame(self) -> None:
         if self.options.realtime and not self._follows:
             self._stamp_ns = time.time_ns()
         else:
-            self._stamp_ns = self._start_ns + round(self._world.time_s * 10**4) * 10**5
+            since_ns = round(self._world.time_s * 10**4) * 10**5
+            self._stamp_ns = self._start_ns + round(since_ns / self.scale.time)
         if not self.options.realtime:
             self._ticks.publish(Clock(clock=messages.header_at(self._stamp_ns).stamp))
         self._latency_ms = None

@@ -1,0 +1,22 @@
+# The vehicle preset `twist`, for `car.launch.py config:=` or `car --config`. Copy it and keep
+# what you change, and `vehicle.preset`; docs/car.md explains the signs and scales.
+/**:
+  ros__parameters:
+    vehicle:
+      preset: twist
+      message: twist
+      camera_topic: camera/image_raw
+      odometry_topic: odom
+      drive_topic: nav_vel
+      manual_topic: joy_vel
+      steer_scale: 1.0
+      drive_scale: 1.0
+    controls:
+      steer_sign: 1
+      drive_sign: 1
+      speed_sign: 1
+      yaw_sign: 1
+    gate:
+      mode: full
+      top_mps: 2.0
+      steer_rps: 1.0

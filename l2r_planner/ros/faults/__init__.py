@@ -1,0 +1,1 @@
+"""`bench faults`: the graph of a car, in real time, with things going wrong."""

@@ -1,0 +1,111 @@
+"""How soon the vehicle is told to stop, whether that holds, and whether it can drive again."""
+
+import shutil
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from l2r_planner.core.progress import Progress
+from l2r_planner.core.seeds import stream
+from l2r_planner.ros.faults.injuries import INJURIES, Injury, killed
+from l2r_planner.ros.faults.rig import Rig, car_rig
+from l2r_planner.ros.faults.updates import small_run
+from l2r_planner.store.run import STARTER_PATH, Run
+from l2r_planner.vehicle.gate import State
+
+LIMIT_MS = 300
+_WATCH_S, _HELD_S = 0.3, 0.4
+
+
+class Trial(NamedTuple):
+    stop_ms: float
+    """From the fault to the stop that no order to move followed."""
+    reason: str
+    held: bool
+    """Whether it stayed stopped once the fault was mended."""
+    gap_ms: float
+    """The longest silence between stops."""
+    rejoin_s: float
+    """From mending it to driving again."""
+
+
+def trial(rig: Rig, injury: Injury, delay_s: float) -> Trial:
+    with injury.prepare(rig) as cause:
+        while True:
+            rig.drive()
+            rig.pause(delay_s)
+            if rig.gate.state is State.DRIVING and rig.car.heard[-1][1].drive > 0:
+                break
+        caused_s = time.monotonic()
+        cause()
+        if injury.silences_gate:
+            rig.wait(
+                lambda: rig.car.heard[-1][0] > caused_s and rig.car.heard[-1][1].drive <= 0,
+                "a stop",
+            )
+        else:
+            rig.wait(lambda: rig.gate.state is not State.DRIVING, "the gate to notice")
+        rig.pause(_WATCH_S)
+        reason = rig.gate.reason
+    mended_s = time.monotonic()
+    if injury.silences_gate:
+        rig.wait(lambda: rig.gate.state is State.FAULT or rig.moved_since(mended_s), "the gate")
+        reason = rig.gate.reason
+    rig.pause(_HELD_S * injury.latches)
+    moved_s = rig.last_move_s()
+    rig.wait(lambda: rig.car.heard[-1][0] > max(moved_s, caused_s), "a stop")
+    stops_s = [at_s for at_s, _ in rig.car.heard if at_s > max(moved_s, caused_s)]
+    gap_s = float(np.diff(stops_s).max(initial=0))
+    rig.drive()
+    rejoin_s = time.monotonic() - mended_s
+    return Trial(1000 * (stops_s[0] - caused_s), reason, moved_s < mended_s, 1000 * gap_s, rejoin_s)
+
+
+def bench_stops(
+    folder: Path, given: Mapping[str, Any], repeats: int, progress: Progress
+) -> list[dict[str, Any]]:
+    rng, rows = stream("faults"), []
+    for more, injuries in _graphs(folder):
+        with car_rig(folder, {"gate.top_mps": 10.0, **given, **more}) as rig:
+            for name, injury in injuries.items():
+                trials, before = [], len(rig.faults)
+                for number in range(repeats):
+                    trials.append(trial(rig, injury, rng.uniform(0.3, 0.5)))
+                    progress(name, number + 1, repeats)
+                rig.pause(2.0)
+                bags = list((folder / "black_box").iterdir())
+                unasked = [each for each in rig.faults[before:] if each not in injury.reasons]
+                rows.append(
+                    _row(name, injury, trials) | {"bags": len(bags), "other_faults": unasked}
+                )
+                for bag in bags:
+                    shutil.rmtree(bag)
+    return rows
+
+
+def _graphs(folder: Path) -> Iterator[tuple[dict[str, Any], dict[str, Injury]]]:
+    yield {}, INJURIES
+    learning = {"run": str(small_run(folder / "stops").path), "car.trainer": "local"}
+    yield learning, {"kill -9 trainer": killed("trainer")}
+    yield {"record.bag": str(folder / "bag")}, {"kill -9 recorder": killed("recorder")}
+    export = Run.open(STARTER_PATH).copy_to(folder / "export", as_export=True)
+    yield {"run": str(export.path), "car.trainer": "remote"}, {"kill -9 courier": killed("courier")}
+    yield {"one_process": True}, {"kill -9 stack": killed("stack")}
+
+
+def _row(name: str, injury: Injury, trials: list[Trial]) -> dict[str, Any]:
+    stops_ms = [each.stop_ms for each in trials]
+    return {
+        "fault": name,
+        "trials": len(trials),
+        "in_time": sum(each <= LIMIT_MS for each in stops_ms),
+        "median_ms": float(np.median(stops_ms)),
+        "worst_ms": max(stops_ms),
+        "right_reason": sum(each.reason in injury.reasons for each in trials),
+        "held": sum(each.held for each in trials),
+        "gap_ms": max(each.gap_ms for each in trials),
+        "rejoin_s": max(each.rejoin_s for each in trials),
+    }

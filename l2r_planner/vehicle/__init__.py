@@ -1,0 +1,1 @@
+"""What stands between the planner and a vehicle, without ROS: the gate and its limits."""
