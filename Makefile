@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+# The tests start hundreds of processes, which should not each compile what they import.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup test demo starter metadrive ackermann jazzy
 

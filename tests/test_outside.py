@@ -88,7 +88,7 @@ def test_adapters_differ_in_their_camera_and_car_alone():
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("carla", "there is no simulator 'carla'; choose from builtin, l2r"),
+        ("carla", "there is no simulator 'carla'; choose from builtin, f1tenth, l2r"),
         ("nowhere:Mine", "cannot load the adapter"),
         ("json:loads", "not a subclass"),
         ("l2r_planner.sim.outside.adapter:Adapter", "must define controls, make, road, speed_mps"),

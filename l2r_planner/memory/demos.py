@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from l2r_planner.core.types import Floats, Ints, Mask, Support
 from l2r_planner.memory import search
@@ -76,8 +76,8 @@ class Demos:
         return bool(np.isfinite(self.usual_mps))
 
     @cached_property
-    def tree(self) -> KDTree:
-        return KDTree(self.keys, leafsize=32)
+    def tree(self) -> "scipy.spatial.KDTree":
+        return scipy.spatial.KDTree(self.keys, leafsize=32)
 
     def familiarity(self, distance: float) -> float:
         return search.familiarity(distance, self.strange_distance)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from l2r_planner.core.config import MemoryConfig
 from l2r_planner.core.errors import RunError
@@ -52,7 +52,7 @@ class Memory:
         self.histories = self.latents[np.arange(len(self))[:, None] - back]
         """(n, p, m), oldest first, padded with the episode's first latent."""
         self.grid = LatentGrid(self.latents, config.grid_cells)
-        self._tree = KDTree(self.histories.reshape(len(self), -1))
+        self._tree = scipy.spatial.KDTree(self.histories.reshape(len(self), -1))
 
         self.returns = self._returns(trajectories)
         self.cell_values = self.grid.cell_values(self.returns)

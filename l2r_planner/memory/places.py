@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+import scipy
 
 from l2r_planner.core.road import NODE_M, Road, walk
 from l2r_planner.core.types import Floats, Ints
@@ -55,7 +55,9 @@ class Place:
 
     @cached_property
     def _blurred(self) -> Floats:
-        return np.asarray(gaussian_filter1d(self._unrolled, _BLUR_NODES, mode="nearest"))
+        return np.asarray(
+            scipy.ndimage.gaussian_filter1d(self._unrolled, _BLUR_NODES, mode="nearest")
+        )
 
     def nodes(self, station_m: float, count: int) -> Ints:
         return (round(station_m / NODE_M) + np.arange(count)) % len(self)
@@ -77,7 +79,7 @@ class Place:
         """The one part of the lap that a stretch of road fits, if it is distinct enough to tell."""
         if len(headings) < MIN_TRAIL_NODES or count_bends(headings) < _MIN_BENDS:
             return None
-        trail = gaussian_filter1d(headings, _BLUR_NODES, mode="nearest")
+        trail = scipy.ndimage.gaussian_filter1d(headings, _BLUR_NODES, mode="nearest")
         misfits = np.array([self._misfits(trail, scale) for scale in _SCALES])
         row, start = np.unravel_index(misfits.argmin(), misfits.shape)
         best, scale = misfits[row, start], float(_SCALES[row])
@@ -105,7 +107,7 @@ class Place:
 
 
 def count_bends(headings: Floats) -> int:
-    turns = gaussian_filter1d(np.diff(headings), _BLUR_NODES, mode="nearest")
+    turns = scipy.ndimage.gaussian_filter1d(np.diff(headings), _BLUR_NODES, mode="nearest")
     ways = np.sign(turns) * (np.abs(turns) > _BEND_PER_NODE)
     starts = np.append(0, np.flatnonzero(np.diff(ways)) + 1)
     return int((np.abs(np.add.reduceat(turns * np.abs(ways), starts)) > _BEND_RAD).sum())

@@ -1,7 +1,7 @@
 """Discounted returns and the look-ahead over them."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
+import scipy
 
 from l2r_planner.core.types import Floats
 
@@ -24,4 +24,6 @@ def crash_returns(rewards: Floats, discount: float, unsafe_offset_steps: int) ->
 def best_ahead(values: Floats, steps: int) -> Floats:
     """`ngrid_max`: the highest of one episode's values over t..t+steps."""
     size = steps + 1
-    return np.asarray(maximum_filter1d(values, size, mode="nearest", origin=-(size // 2)))
+    return np.asarray(
+        scipy.ndimage.maximum_filter1d(values, size, mode="nearest", origin=-(size // 2))
+    )

@@ -1,14 +1,16 @@
 """What the memories of views and of demonstrations share: the search, and what it says."""
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from l2r_planner.core.types import Floats, Ints, Support
 
 UNFAMILIAR = 0.5
 
 
-def nearest(tree: KDTree, keys: Floats, count: int, slack: float) -> tuple[Floats, Ints]:
+def nearest(
+    tree: "scipy.spatial.KDTree", keys: Floats, count: int, slack: float
+) -> tuple[Floats, Ints]:
     """Distances and points, nearest first; fewer than `count` if the tree has no more."""
     distances, points = tree.query(keys, range(1, min(count, tree.n) + 1), eps=slack)
     return distances, points

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from l2r_planner.core.road import SEEN_NODES
 from l2r_planner.core.types import Floats, Ints, Mask, Support
@@ -57,8 +57,8 @@ class Views:
         return len(self.keys)
 
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(self.keys, leafsize=32)
+    def _tree(self) -> "scipy.spatial.KDTree":
+        return scipy.spatial.KDTree(self.keys, leafsize=32)
 
     @cached_property
     def strange_distance(self) -> float:

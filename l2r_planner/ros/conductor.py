@@ -69,6 +69,8 @@ class Conductor(GraphNode):
         self.wait(lambda: all(self._states.values()), None)
         self.wait(lambda: all(each["active"] for each in self._states.values()), None)
         self.wait_for("connected", True, *self._states)
+        if self.options.realtime:
+            self.wait_for("has_heard_all", True, names.GATE_NODE)
         self.wait_for("listening", True, *self._states.keys() & {"recorder"})
         self.wait(
             lambda: all(each.get_publisher_count() for each in self._inputs), "its own inputs"

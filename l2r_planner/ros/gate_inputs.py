@@ -1,6 +1,7 @@
 """What the gate hears beside the planner's commands, and what it makes of that."""
 
 import math
+import os
 import time
 from collections.abc import Callable
 from typing import Any
@@ -17,10 +18,11 @@ from l2r_planner.ros.node import GraphNode
 from l2r_planner.ros.records import PlanRecord, unpack
 from l2r_planner.vehicle.gate import Gate, State, Trouble
 from l2r_planner.vehicle.odometer import Odometer
-from l2r_planner.vehicle.roll import HealthRecord, Roll
+from l2r_planner.vehicle.roll import HealthRecord, Roll, this_host
 from l2r_planner.vehicle.wiring import Signals
 
 _BACKWARDS_MPS, _STARTING_SHARE = -0.5, 0.5
+_RIVAL_S, _RIVAL = 1.0, Trouble("second_gate", "another gate runs in this namespace")
 _UNFAMILIAR = Trouble("unfamiliar", "the memory has nothing like these views")
 
 
@@ -38,6 +40,7 @@ class GateInputs:
         self._stamps: dict[str, int] = {}
         self._phase, self._is_new = Phase.RACE, True
         self._odometry_s, self._looked_s, self._doubt_s = -math.inf, time.monotonic(), 0.0
+        self._rival_s = -math.inf
         self._manual: tuple[float, Signals | None] = -math.inf, None
         node.tap_odometry(self._on_odometry)
         if options.realtime:
@@ -92,6 +95,7 @@ class GateInputs:
         """At a fixed rate."""
         now_s, lost_s = time.monotonic(), self._node.options.gate.lost_s
         self.roll.look(now_s)
+        self.gate.troubles["rival"] = _RIVAL if now_s - self._rival_s < _RIVAL_S else None
         is_lost = any(record.lost for record in self.roll.records.values())
         doubt_s = self._doubt_s + (now_s - self._looked_s) * (1 if is_lost else -1)
         self._looked_s, self._doubt_s = now_s, max(0.0, min(doubt_s, lost_s))
@@ -128,6 +132,11 @@ class GateInputs:
     def _on_health(self, message: DiagnosticArray) -> None:
         record = unpack(HealthRecord, message)
         self.roll.add(record, time.monotonic())
+        if record.node == names.GATE_NODE and (record.host, record.pid) != (
+            this_host(),
+            os.getpid(),
+        ):
+            self._rival_s = time.monotonic()
         if self._is_new and record.gate not in (None, self.boot):
             self.gate.latch(Trouble("gate_restarted", "the gate before this one has ended"))
         self._changed()

@@ -156,10 +156,10 @@ def resolve(given: Mapping[str, Any]) -> tuple[GraphOptions, Run]:
         run = run_to_train(path, implied_sim(options, path) | settings, options.preset or None)
     else:
         run = Run.open(path, settings)
-    if options.job == "car" and run.config.view.lens == "ideal":
-        # A run from a vehicle's own logs has that vehicle's signs and scales already.
-        preset = VEHICLES.get(options.vehicle.preset, {})
-        run = Run.open(path, {k: preset[k] for k in preset if k.startswith("controls.")} | settings)
+    preset = VEHICLES.get(options.vehicle.preset, {}) if options.job == "car" else {}
+    controls = {k: v for k, v in preset.items() if k.startswith("controls.") and k not in settings}
+    if controls and not run.sources(run.trained()):  # A vehicle's own logs know it better.
+        run = Run.open(path, controls | settings)
     if options.learns:
         run.check_writable()
     return _paced(options, run), run

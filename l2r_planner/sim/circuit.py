@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.interpolate import CubicSpline
-from scipy.spatial import KDTree
+import scipy  # It loads its parts when they are used, and most nodes use none.
 
 from l2r_planner.core.errors import CircuitError
 from l2r_planner.core.types import Floats
@@ -66,7 +65,7 @@ class Circuit:
 
         knots = np.concatenate([[0.0], np.cumsum(chords)])
         closed = np.vstack([table, table[:1]])
-        spline = CubicSpline(knots, closed[:, :2], bc_type="periodic")
+        spline = scipy.interpolate.CubicSpline(knots, closed[:, :2], bc_type="periodic")
         count = round(knots[-1] / SPACING_M)
         fine = np.linspace(0, knots[-1], 4 * count + 1)
         arc = np.concatenate([[0.0], np.cumsum(chord_lengths(spline(fine))[:-1])])
@@ -131,7 +130,7 @@ class Circuit:
 
     def closest_approach(self, reach_m: float) -> int | None:
         """A centre point within `reach_m` of a part of the lap that is far from it by road."""
-        pairs = KDTree(self.centre).query_pairs(reach_m, output_type="ndarray")
+        pairs = scipy.spatial.KDTree(self.centre).query_pairs(reach_m, output_type="ndarray")
         apart = pairs[:, 1] - pairs[:, 0]
         distant = np.minimum(apart, len(self) - apart) * self.spacing_m > 3 * reach_m
         return int(pairs[distant, 0].min()) if distant.any() else None

@@ -6,8 +6,7 @@ import re
 from pathlib import Path
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
-from scipy.spatial import KDTree
+import scipy
 
 from l2r_planner.core.errors import CircuitError
 from l2r_planner.core.types import Floats
@@ -110,12 +109,14 @@ def _parse_l2r(text: str, path: Path) -> tuple[Floats, Floats, Floats]:
     # The surveyed centre jitters by centimetres, which at its spacing reads as sharp curvature.
     steps_m = np.hypot(*np.diff(centre, axis=0).T)
     if 0 < np.median(steps_m) < 1 and np.hypot(*(centre[0] - centre[-1])) < 2:
-        centre = gaussian_filter1d(centre, 1 / np.median(steps_m), axis=0, mode="wrap")
+        centre = scipy.ndimage.gaussian_filter1d(
+            centre, 1 / np.median(steps_m), axis=0, mode="wrap"
+        )
     return centre, left_m, -right_m
 
 
 def _offsets(centre: Floats, edge: Floats) -> Floats:
     """How far to the left of each centre point an edge passes."""
-    nearest = edge[KDTree(edge).query(centre)[1]]
+    nearest = edge[scipy.spatial.KDTree(edge).query(centre)[1]]
     with np.errstate(invalid="ignore"):
         return ((nearest - centre) * left_normals(centre)).sum(axis=1)

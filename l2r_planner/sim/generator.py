@@ -1,7 +1,7 @@
 """Seeded circuits with straights, sweepers, hairpins, chicanes and changing width."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+import scipy
 
 from l2r_planner.core.errors import CircuitError
 from l2r_planner.core.seeds import stream
@@ -20,7 +20,7 @@ def generate_circuit(seed: int) -> Circuit:
         centre = _round_corners(_add_features(_polygon(rng), rng), rng)
         if centre is None or not LAP_RANGE_M[0] < len(centre) < LAP_RANGE_M[1]:
             continue
-        swell = gaussian_filter1d(rng.normal(size=len(centre)), 60, mode="wrap")
+        swell = scipy.ndimage.gaussian_filter1d(rng.normal(size=len(centre)), 60, mode="wrap")
         half_m = np.clip(rng.uniform(10, 14) + 1.2 * swell / swell.std(), 8.5, 17) / 2
         try:
             circuit = Circuit.from_points(f"generated:{seed}", centre, half_m, half_m)
@@ -91,4 +91,6 @@ def _round_corners(corners: Floats, rng: np.random.Generator) -> Floats | None:
     stations = np.concatenate([[0.0], np.cumsum(np.abs(np.diff(line)))])
     even = np.interp(np.linspace(0, stations[-1], round(stations[-1]), False), stations, line)
     # Smoothing turns each jump in curvature into a transition, as real corners have.
-    return np.asarray(gaussian_filter1d(np.column_stack([even.real, even.imag]), 4, 0, mode="wrap"))
+    return np.asarray(
+        scipy.ndimage.gaussian_filter1d(np.column_stack([even.real, even.imag]), 4, 0, mode="wrap")
+    )

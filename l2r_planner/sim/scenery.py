@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+import scipy
 
 from l2r_planner.core.seeds import stream
 from l2r_planner.core.types import Floats
@@ -29,14 +29,18 @@ class Surface(IntEnum):
 def ground_painter(circuit: Circuit) -> GroundPainter:
     """A painter whose labels are `Surface` values. A circuit always gets the same scenery."""
     rng = stream("scenery", len(circuit))
-    bend = gaussian_filter1d(circuit.curvature, 5, mode="wrap")
-    kerb_m = KERB_M * maximum_filter1d(np.abs(bend) > _KERB_CURVATURE, 15, mode="wrap")
+    bend = scipy.ndimage.gaussian_filter1d(circuit.curvature, 5, mode="wrap")
+    kerb_m = KERB_M * scipy.ndimage.maximum_filter1d(
+        np.abs(bend) > _KERB_CURVATURE, 15, mode="wrap"
+    )
 
     def run_off_m(outward: int) -> Floats:
-        patches = gaussian_filter1d(rng.normal(size=len(circuit)), 40, mode="wrap")
-        paved = maximum_filter1d(-outward * bend > 1 / 70, 50, mode="wrap") & (patches > 0)
+        patches = scipy.ndimage.gaussian_filter1d(rng.normal(size=len(circuit)), 40, mode="wrap")
+        paved = scipy.ndimage.maximum_filter1d(-outward * bend > 1 / 70, 50, mode="wrap") & (
+            patches > 0
+        )
         paved |= patches > patches.std()
-        width_m = gaussian_filter1d(paved * rng.uniform(6, 12), 6, mode="wrap")
+        width_m = scipy.ndimage.gaussian_filter1d(paved * rng.uniform(6, 12), 6, mode="wrap")
         return np.asarray(np.where(width_m > 0.3, width_m, 0))
 
     def edges(left_m: Floats | float, right_m: Floats | float) -> tuple[Floats, Floats]:

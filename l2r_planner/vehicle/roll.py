@@ -52,6 +52,10 @@ class Roll:
         if record.node in self.nodes:
             self.records[record.node], self._heard_s[record.node] = record, now_s
 
+    @property
+    def is_complete(self) -> bool:
+        return len(self.records) == len(self.nodes)
+
     def look(self, now_s: float) -> None:
         self._dead = {
             name

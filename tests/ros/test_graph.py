@@ -167,13 +167,13 @@ def test_in_real_time_the_car_brakes_when_a_node_freezes(tiny_run, node):
 
         def on_step(message):
             actions.append(tuple(messages.record_from_msg(message)["action"]))
-            if len(actions) == 10:
+            if actions[-1][1] > 0.5:
                 os.kill(frozen, signal.SIGSTOP)
 
         coach.listen(DiagnosticArray, "episode", on_step, qos.RECORD)
-        coach.run_episode(race(25))
+        coach.run_episode(race(40))
         os.kill(frozen, signal.SIGCONT)
-    assert max(accel for _, accel in actions[:10]) > 0.5
+    assert max(accel for _, accel in actions) > 0.5
     assert set(actions[-5:]) == {STOP}
 
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import Image, Joy
 
+from l2r_planner.core.config import Config
 from l2r_planner.core.errors import MessageError
 from l2r_planner.core.types import Action, Decision, Odometry, Support
 from l2r_planner.ros import messages
@@ -52,6 +53,9 @@ def test_a_bad_message_is_refused(read, message, cause):
 
 
 def test_the_arrow_points_left_for_positive_steering():
-    arrow, caption = sent(decision_markers(Decision(Action(1, 0), "straight"), 0)).markers
+    markers = decision_markers(Decision(Action(1, 0), "straight"), None, Config(), 0)
+    _, arrow, path, caption = sent(markers).markers
     assert arrow.points[1].y > 0
+    radius_m = 2.9 / np.tan(0.3)
+    assert np.allclose([np.hypot(p.x, p.y - radius_m) for p in path.points], radius_m)
     assert caption.text == "straight"

@@ -21,6 +21,7 @@ from l2r_planner.ros.faults.rig import car_rig
 from l2r_planner.ros.faults.stops import trial
 from l2r_planner.ros.records import PlanRecord, SourceRecord, pack
 from l2r_planner.vehicle.gate import State
+from l2r_planner.vehicle.roll import HealthRecord
 
 
 @pytest.fixture(scope="module")
@@ -131,6 +132,16 @@ def test_a_lifecycle_manager_can_stop_and_start_a_node_and_ask_what_is_not_allow
     assert change("safety_gate", Transition.TRANSITION_DEACTIVATE)
     rig.wait(lambda: {told for _, told in list(rig.car.heard)[-10:]} == {(0, 0)}, "stops")
     assert change("safety_gate", Transition.TRANSITION_ACTIVATE)
+
+
+def test_a_second_gate_is_a_fault(rig):
+    rig.drive()
+    other = HealthRecord(node="safety_gate", host="another", pid=1, active=True)
+    health = rig.car.create_publisher(DiagnosticArray, "health", 1)
+    timer = rig.car.create_timer(0.1, lambda: health.publish(pack(other, 0)))
+    rig.wait(lambda: rig.gate.state is State.FAULT, "the gate")
+    timer.cancel()
+    assert rig.gate.reason == "second_gate"
 
 
 def test_odometry_of_the_wrong_sign_and_another_runs_encoder_are_faults(rig):

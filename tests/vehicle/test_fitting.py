@@ -64,6 +64,13 @@ def test_what_cannot_work_is_refused_before_any_node_starts(given, cause):
         car(**given)
 
 
+def test_a_run_from_logs_keeps_its_own_lock_and_any_other_takes_the_presets():
+    logged = {"run": str(ROOT / "tests/data/format-4/run")}
+    given = ({}, logged, logged | {"controls.lock_rad": 0.5})
+    locks = [car(**each, **{"vehicle.preset": "f1tenth"})[0]["controls.lock_rad"] for each in given]
+    assert locks == [0.34, 0.3, 0.5]
+
+
 def test_a_cars_topics_follow_its_namespace():
     vehicle = VehicleOptions(drive_topic="drive", odometry_topic="/vesc/odom")
     assert Topics.of(vehicle, nodes_namespace("l2r"))[1::2] == ("/vesc/odom", "/drive")

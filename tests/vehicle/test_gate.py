@@ -1,4 +1,4 @@
-"""The gate and its limits, without ROS. A row is one of the accidents in docs/safety.md."""
+"""The gate and its limits, without ROS."""
 
 import math
 

@@ -76,6 +76,7 @@ class SafetyGateNode(GraphNode):
 
     def _tick(self) -> None:
         self._hearing.look()
+        self.state["has_heard_all"] = self._hearing.roll.is_complete
         self._judge()
         self._send()
 
