@@ -72,9 +72,7 @@ class Conductor(GraphNode):
         if self.options.realtime:
             self.wait_for("has_heard_all", True, names.GATE_NODE)
         self.wait_for("listening", True, *self._states.keys() & {"recorder"})
-        self.wait(
-            lambda: all(each.get_publisher_count() for each in self._inputs), "its own inputs"
-        )
+        self.wait(lambda: self.hears_inputs, "its own inputs")
         for topic in map(
             self.resolve_topic_name, (self.topics.odometry, self.topics.drive or names.DRIVE)
         ):

@@ -107,7 +107,7 @@ class GateInputs:
     def update(self) -> None:
         # A simulator's training starts some episodes facing the grass.
         self.gate.troubles["nodes"] = self.roll.trouble("" if self._phase.races else "no_road")
-        not_yet = self.roll.switching() or (_UNFAMILIAR if self.share < _STARTING_SHARE else None)
+        not_yet = self.roll.not_ready() or (_UNFAMILIAR if self.share < _STARTING_SHARE else None)
         state = self.gate.update(time.monotonic(), not_yet).state
         self._is_new &= state not in (State.DRIVING, State.FAULT)
 

@@ -113,6 +113,10 @@ class GraphNode(ManagedNode):
         self._warning, self._warned_s = problem, time.monotonic()
         self.get_logger().warning(problem, throttle_duration_sec=_WARNING_S)
 
+    @property
+    def hears_inputs(self) -> bool:
+        return all(each.get_publisher_count() for each in self._inputs)
+
     def tell_gate(self, **changes: Any) -> None:
         """Report fields of `HealthRecord` at once, if they have changed."""
         if any(self.state.get(name) != value for name, value in changes.items()):

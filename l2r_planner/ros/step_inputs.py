@@ -34,12 +34,15 @@ class StepInputs:
                 "image",
                 lambda m: view_image(messages.frame_from_msg(m), view),
             )
+        node.state["ready"] = not node.options.on_a_car
         node.listen(DiagnosticArray, names.EPISODE, self._on_step, qos.RECORD)
         node.every(_LATE_PARTS_S / 4, self._watch)
 
     def _hear(self, topic: str, part: Part, convert: Callable[[Image], Any]) -> None:
         def heard(message: Image) -> None:
             self.steps.add_part(part, messages.stamp_of(message), convert(message))
+            if not self._node.state["ready"]:
+                self._node.tell_gate(ready=self._node.hears_inputs)
             self._changed()
 
         self._node.listen(Image, topic, heard, qos.RECORD)

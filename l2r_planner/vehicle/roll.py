@@ -17,6 +17,8 @@ class HealthRecord(BaseModel):
     host: str
     pid: int
     active: bool
+    ready: bool = True
+    """False from a node that keeps data, until that has begun to reach it."""
     trouble: Trouble | None = None
     generation: int | None = None
     lost: bool = False
@@ -75,6 +77,8 @@ class Roll:
         troubles = (self.records[name].trouble for name in self.nodes)
         return next((each for each in troubles if each and each.reason != ignored), None)
 
-    def switching(self) -> Trouble | None:
+    def not_ready(self) -> Trouble | None:
+        for name in (name for name, record in self.records.items() if not record.ready):
+            return Trouble("node_missing", f"{name} does not hear the masks yet")
         numbers = {record.generation for record in self.records.values()} - {None}
         return Trouble("switching", "a new generation is loading") if len(numbers) > 1 else None

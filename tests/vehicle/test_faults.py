@@ -85,7 +85,7 @@ def test_the_doctor_reads_the_live_graph_and_turns_the_wheels(rig):
     status, told = beside(rig, "doctor", "--seconds=1.5", "--wheels-up", "--json", says="n\n")
     rig.car.mend()
     found = {each["check"]: each for each in json.loads(told[told.index("{") :])["checks"]}
-    assert (status, found["wheels"]["level"], found["camera"]["level"]) == (1, "failed", "ok")
+    assert (status, found["wheels"]["level"], found["planner"]["level"]) == (1, "failed", "ok")
     assert "controls.steer_sign" in found["wheels"]["text"]
     assert "/odom, nav_msgs/msg/Odometry, best_effort" in found["odometry"]["text"]
     assert any(told == pytest.approx((0.17, 0)) for _, told in rig.car.heard)

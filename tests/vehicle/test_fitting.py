@@ -173,8 +173,8 @@ def test_a_takeover_is_stored_with_its_correction_and_learned_from_once_the_car_
         rig.car.by_hand = True
         rig.pause(1.5)
         rig.car.by_hand = False
-        rig.wait(lambda: run.trained().episodes == run.episode_count() > 7, "the update")
-        rig.wait(lambda: rig.state("planner", "generation") == run.trained().number, "the switch")
+        rig.wait(lambda: rig.state("planner", "generation") == 2, "the update")
+        assert (run.trained().episodes, rig.state("trainer", "lost_steps")) == (8, 0)
         drive, correction = list(run.episodes())[-2:]
         assert (drive.phase, drive.ending, drive.rewards[-1] < -20) == (
             Phase.RACE,

@@ -48,7 +48,7 @@ def drive_the_car(folder):
             os.environ |= network(2) | transport_variables()
             given = {"run": str(folder / "car/run"), "car.trainer": "remote", "one_process": True}
             with ros_context([]), car_rig(folder / "car", PATIENT | given) as rig:
-                rig.wait(lambda: rig.state("trainer", "connected"), "the trainer")
+                rig.wait(lambda: rig.state("trainer", "ready"), "the trainer")
                 rig.wait(lambda: rig.car.count_publishers("/l2r/generation/offer"), "its topic")
                 updates.short_drive(rig)
                 started_s = time.monotonic()

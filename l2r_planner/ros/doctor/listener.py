@@ -23,7 +23,7 @@ from l2r_planner.ros.options import GraphOptions, split_options
 from l2r_planner.ros.tap import Tap, type_name
 from l2r_planner.ros.topics import COMPRESSED, Topics, info_beside
 
-_DISCOVERY_S = 3.0
+_DISCOVERY_S = 4.0  # Fast DDS announces itself every 3 s.
 
 
 class Heard(NamedTuple):
@@ -93,6 +93,9 @@ class Listener(Node):
                 found += [found[0] + COMPRESSED] * (part == "camera")
                 self.taps[part] = Tap(self, found, kinds, partial(self._keep, part), 50)
         timer = self.create_timer(0.25, self._look)
+        self.spin_until(
+            lambda: all(self.heard[part] for part in ("camera", "mask", "drive")), _DISCOVERY_S
+        )
         self.spin_until(lambda: False, span_s)
         timer.cancel()
 

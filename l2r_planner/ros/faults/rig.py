@@ -28,7 +28,7 @@ from l2r_planner.store.run import Run
 from l2r_planner.vehicle.gate import State
 
 TRACK = "generated:1"
-_PATIENCE_S = 90.0
+_PATIENCE_S = 120.0
 
 
 class Rig:

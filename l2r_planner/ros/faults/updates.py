@@ -59,26 +59,28 @@ def bench_kills(
 ) -> list[dict[str, Any]]:
     """Every other kill is aimed at the few milliseconds in which a file is being written."""
     run, rng = small_run(folder / "kills"), stream("kills")
-    counts = Counter(trials=0, opens=0, whole=0, in_update=0, in_write=0)
+    counts = Counter(trials=0, opens=0, whole=0, before_switch=0, in_write=0)
     with car_rig(folder, {**given, **_learning(run)}) as rig:
         short_drive(rig)
         rig.wait(lambda: rig.state("trainer", "updating"), "an update")
         started_s = time.monotonic()
         rig.wait(lambda: not rig.state("trainer", "updating"), "its end")
         update_s = time.monotonic() - started_s
-        while counts["in_update"] < kills:
+        while counts["trials"] < kills:
             short_drive(rig)
             rig.wait(lambda: rig.state("trainer", "updating") or _is_current(run), "an update")
             if counts["trials"] % 2:
                 rig.pause(rng.uniform(0, update_s))
             else:
                 rig.wait(lambda: _partials(run) or not rig.state("trainer", "updating"), "a write")
+            if not rig.state("trainer", "updating"):
+                continue
             rig.nodes.children["trainer"].kill()
             rig.nodes.children["trainer"].wait()
             counts.update(
-                verdict(rig), in_update=not _is_current(run), in_write=bool(_partials(run))
+                verdict(rig), before_switch=not _is_current(run), in_write=bool(_partials(run))
             )
-            progress("Kills", counts["in_update"], kills)
+            progress("Kills", counts["trials"], kills)
             rig.nodes.restart()
             rig.pause(0.1)
             del rig.states["trainer"]

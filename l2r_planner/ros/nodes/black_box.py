@@ -45,7 +45,7 @@ class BlackBoxNode(GraphNode):
 
     def __init__(self) -> None:
         super().__init__("black_box")
-        self.state |= {"saved": 0, "last_bag": None}
+        self.state |= {"saved": 0, "last_bag": None, "ready": not self.options.on_a_car}
         self._folder = self.options.black_box_path
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -87,6 +87,7 @@ class BlackBoxNode(GraphNode):
         (self._unsorted if source == "camera" else self._rest).append(kept)
         if source == names.MASK:
             self._used.append(messages.raw_stamp(data))
+            self.tell_gate(ready=self._was is not None)
         elif tap.kind == rostypes.CAMERA_INFO:  # It may come only once.
             self._last[source] = kept
 

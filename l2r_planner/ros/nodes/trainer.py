@@ -23,7 +23,7 @@ from l2r_planner.store.reserve import Reserve
 from l2r_planner.vehicle.gate import State, Trouble
 
 _WATCH_S, _REST_S, _RETRY_S = 0.25, 0.5, 3.0
-_NICENESS = 10
+_NICENESS = 5
 
 
 class TrainerNode(GraphNode):
