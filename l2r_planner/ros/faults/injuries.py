@@ -17,7 +17,7 @@ from l2r_planner.ros.faults.rig import Rig
 from l2r_planner.sim.simulator import Simulator
 
 Cause = Callable[[], None]
-_FAR_M = 3000.0
+_FAR_M, _FOREIGN_S = 3000.0, 0.07
 
 
 class Injury(NamedTuple):
@@ -69,7 +69,7 @@ def _in_a_field(rig: Rig) -> Iterator[Cause]:
 def _foreign(
     kind: type, topic: str, make: Callable[[Rig], Any]
 ) -> Callable[[Rig], AbstractContextManager[Cause]]:
-    """One message from another publisher."""
+    """Another publisher's messages. One alone could be passed over for a newer, good one."""
 
     @contextmanager
     def prepare(rig: Rig) -> Iterator[Cause]:
@@ -78,7 +78,14 @@ def _foreign(
         if (publisher := next(found, None)) is None:
             publisher = rig.car.create_publisher(kind, topic, qos.STREAM)
             rig.pause(1.0)
-        yield lambda: publisher.publish(make(rig))
+        timers = []
+
+        def cause() -> None:
+            publisher.publish(make(rig))
+            timers.append(rig.car.create_timer(_FOREIGN_S, lambda: publisher.publish(make(rig))))
+
+        yield cause
+        rig.car.destroy_timer(timers[0])
 
     return prepare
 

@@ -1,10 +1,12 @@
 """What a run is left with when its trainer is killed, or its disk is full."""
 
+import math
 import os
 import shutil
 import time
 from collections import Counter
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -69,16 +71,16 @@ def bench_kills(
         while counts["trials"] < kills:
             short_drive(rig)
             rig.wait(lambda: rig.state("trainer", "updating") or _is_current(run), "an update")
-            if counts["trials"] % 2:
-                rig.pause(rng.uniform(0, update_s))
-            else:
-                rig.wait(lambda: _partials(run) or not rig.state("trainer", "updating"), "a write")
-            if not rig.state("trainer", "updating"):
+            delay_s = rng.uniform(0, update_s) if counts["trials"] % 2 else math.inf
+            with ThreadPoolExecutor(1) as sniper:
+                shot = sniper.submit(_kill, rig, delay_s)
+                rig.wait(shot.done, "the kill")
+            if not shot.result():
                 continue
-            rig.nodes.children["trainer"].kill()
-            rig.nodes.children["trainer"].wait()
             counts.update(
-                verdict(rig), before_switch=not _is_current(run), in_write=bool(_partials(run))
+                verdict(rig),
+                before_switch=not _is_current(run),
+                in_write=_is_fresh(_next_partial(run)),
             )
             progress("Kills", counts["trials"], kills)
             rig.nodes.restart()
@@ -128,13 +130,25 @@ def _is_current(run: Run) -> bool:
     return run.trained().episodes == run.episode_count()
 
 
-def _partials(run: Run) -> list[Path]:
-    """Those that are being written now, and not left by an earlier kill."""
-    found = [*run.path.glob(f"generations/*{PARTIAL_SUFFIX}"), *run.path.glob("current.json.*")]
-    recent = []
-    for path in found:
-        try:
-            recent += [path] * (time.time() - path.stat().st_mtime < 1.0)
-        except FileNotFoundError:
-            continue
-    return recent
+def _kill(rig: Rig, delay_s: float) -> bool:
+    """After the delay, or in the write of the generation if that is sooner. False if too late."""
+    until_s, partial = time.monotonic() + delay_s, _next_partial(rig.run)
+    while time.monotonic() < until_s and not _is_fresh(partial):
+        if not rig.state("trainer", "updating"):
+            return False
+        time.sleep(0.001)
+    rig.nodes.children["trainer"].kill()
+    rig.nodes.children["trainer"].wait()
+    return True
+
+
+def _next_partial(run: Run) -> Path:
+    return run.path / f"generations/{run.trained().number + 1:06d}.npz{PARTIAL_SUFFIX}"
+
+
+def _is_fresh(path: Path) -> bool:
+    """An earlier kill may have left one."""
+    try:
+        return time.time() - path.stat().st_mtime < 1.0
+    except FileNotFoundError:
+        return False
