@@ -5,6 +5,7 @@ from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
 
 _RELIABILITIES = {
     "best_effort": ReliabilityPolicy.BEST_EFFORT,
@@ -60,6 +61,17 @@ class Tap:
             else f"no publisher on {self.topic}"
         )
 
+    def _on_data(self, data: bytes) -> None:
+        """A reliable reader that joins a stream of large messages may get one without its start.
+
+        Fast DDS 3.2 tries to decode that for ever, so it is asked only for the bytes.
+        """
+        try:
+            message = data if self._raw else deserialize_message(data, self._kinds[self.kind])
+        except (RuntimeError, MemoryError, SystemError, ValueError):
+            return
+        self._callback(message)
+
     def _follow(self, topic: str, kind: str, offers: list[QoSProfile]) -> None:
         is_lossy = any(each.reliability == ReliabilityPolicy.BEST_EFFORT for each in offers)
         lasts = all(each.durability == DurabilityPolicy.TRANSIENT_LOCAL for each in offers)
@@ -71,7 +83,7 @@ class Tap:
             self._terms, self.topic, self.kind = terms, topic, kind
             queue = QoSProfile(depth=self._depth, reliability=reliability, durability=durability)
             self.subscription = self._node.create_subscription(
-                self._kinds[kind], topic, self._callback, queue, raw=self._raw
+                self._kinds[kind], topic, self._on_data, queue, raw=True
             )
         is_matched = self.subscription.get_publisher_count()
         refuses = is_lossy and reliability == ReliabilityPolicy.RELIABLE

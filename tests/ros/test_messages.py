@@ -1,5 +1,8 @@
+import os
+
 import numpy as np
 import pytest
+import rclpy
 from hypothesis import given
 from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
@@ -9,7 +12,10 @@ from l2r_planner.core.config import Config
 from l2r_planner.core.errors import MessageError
 from l2r_planner.core.types import Action, Decision, Odometry, Support
 from l2r_planner.ros import messages
+from l2r_planner.ros.context import ros_context
+from l2r_planner.ros.environment import simulation_variables
 from l2r_planner.ros.markers import decision_markers
+from l2r_planner.ros.tap import Tap
 
 
 def sent(message):
@@ -59,3 +65,21 @@ def test_the_arrow_points_left_for_positive_steering():
     radius_m = 2.9 / np.tan(0.3)
     assert np.allclose([np.hypot(p.x, p.y - radius_m) for p in path.points], radius_m)
     assert caption.text == "straight"
+
+
+def test_a_tap_drops_a_message_that_lacks_its_start_and_hears_the_next():
+    os.environ |= simulation_variables()
+    with ros_context([]):
+        node, heard = rclpy.create_node("camera"), []
+        camera = node.create_publisher(Image, "frames", 5)
+        tap = Tap(node, ["/frames"], [Image], heard.append, 5)
+        for _ in range(600):
+            if heard:
+                break
+            tap.look()
+            camera.publish(b"\0\1\0\0" + b"\xff" * 100)
+            camera.publish(Image(width=7))
+            rclpy.spin_once(node, timeout_sec=0.05)
+            rclpy.spin_once(node, timeout_sec=0.05)
+        node.destroy_node()
+    assert (heard[0].width, tap.subscription.raw) == (7, True)
