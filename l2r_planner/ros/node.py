@@ -23,7 +23,7 @@ from l2r_planner.store.generation import Generation
 from l2r_planner.vehicle.roll import HealthRecord, this_host
 from l2r_planner.vehicle.wiring import Wiring
 
-_REPORT_S, _WARNING_S = 0.25, 3.0
+_REPORT_S, _WARNING_S, _RENEW_S = 0.25, 3.0, 1.5
 
 
 class GraphNode(ManagedNode):
@@ -77,6 +77,8 @@ class GraphNode(ManagedNode):
         heard, reliability = self._guarded(topic, callback), self.options.vehicle.camera_qos
         tap = Tap(self, [topic, topic + COMPRESSED], kinds, heard, depth, raw, reliability)
         self._taps[tap] = True
+        if self.options.on_a_car:
+            self.every(_REPORT_S, lambda: tap.renew_after(self.options.timeout_s + _RENEW_S))
         return tap
 
     def tap_odometry(

@@ -1,5 +1,6 @@
 """A subscription to others' topics, which takes on the type and the QoS of their publishers."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -46,6 +47,7 @@ class Tap:
         self.topic, self.kind, self.problem = topics[0], type_name(kinds[0]), ""
         self.subscription: Any = None
         self._terms: tuple[Any, ...] = ()
+        self._heard_s = 0.0
         self.look()
 
     def look(self) -> None:
@@ -61,6 +63,13 @@ class Tap:
             else f"no publisher on {self.topic}"
         )
 
+    def renew_after(self, silence_s: float) -> None:
+        """Subscribe anew if nothing comes: a reliable reader that joins late may never catch up."""
+        if self.subscription and time.monotonic() - self._heard_s > silence_s:
+            self._node.destroy_subscription(self.subscription)
+            self.subscription, self._terms = None, ()
+            self.look()
+
     def _on_data(self, data: bytes) -> None:
         """A reliable reader that joins a stream of large messages may get one without its start.
 
@@ -70,6 +79,7 @@ class Tap:
             message = data if self._raw else deserialize_message(data, self._kinds[self.kind])
         except (RuntimeError, MemoryError, SystemError, ValueError):
             return
+        self._heard_s = time.monotonic()
         self._callback(message)
 
     def _follow(self, topic: str, kind: str, offers: list[QoSProfile]) -> None:
@@ -81,6 +91,7 @@ class Tap:
             if self.subscription:
                 self._node.destroy_subscription(self.subscription)
             self._terms, self.topic, self.kind = terms, topic, kind
+            self._heard_s = time.monotonic()
             queue = QoSProfile(depth=self._depth, reliability=reliability, durability=durability)
             self.subscription = self._node.create_subscription(
                 self._kinds[kind], topic, self._on_data, queue, raw=True

@@ -81,5 +81,10 @@ def test_a_tap_drops_a_message_that_lacks_its_start_and_hears_the_next():
             camera.publish(Image(width=7))
             rclpy.spin_once(node, timeout_sec=0.05)
             rclpy.spin_once(node, timeout_sec=0.05)
+        first = tap.subscription
+        tap.renew_after(3600)
+        assert tap.subscription is first
+        tap.renew_after(0)
+        assert [each for each in node.subscriptions if each.raw] == [tap.subscription] != [first]
         node.destroy_node()
     assert (heard[0].width, tap.subscription.raw) == (7, True)
