@@ -18,6 +18,7 @@ def faults(
         list[str] | None, Option("--part", help="Only stops, kills, disk or soak.")
     ] = None,
     vehicle: options.Vehicle = "twist_stamped",
+    fault: Annotated[list[str] | None, Option("--fault", help="Only this row of stops.")] = None,
     repeats: Annotated[int, Option(min=1, max=1000, help="Of each fault.")] = 20,
     kills: Annotated[int, Option(min=1, max=10_000, help="Of the trainer, in an update.")] = 200,
     minutes: Annotated[float, Option(min=0.1, max=1440, help="Of the soak.")] = 30.0,
@@ -44,7 +45,7 @@ def faults(
     given, result = {"vehicle.preset": vehicle}, dict[str, list[dict[str, Any]]]()
     with TemporaryDirectory(prefix="l2r-planner-") as name, progress_bars() as progress:
         if "stops" in parts:
-            result["stops"] = stops.bench_stops(Path(name), given, repeats, progress)
+            result["stops"] = stops.bench_stops(Path(name), given, repeats, fault or [], progress)
         if "kills" in parts:
             result["kills"] = updates.bench_kills(Path(name), given, kills, progress)
         if disk and "disk" in parts:

@@ -101,6 +101,7 @@ def test_a_fault_stops_the_car_says_why_holds_and_can_be_cleared(rig, name):
     result = trial(rig, INJURIES[name], 0.2)
     assert result.reason in INJURIES[name].reasons
     assert result.held
+    assert result.rejoin_s is not None
 
 
 def test_the_black_box_has_the_ten_seconds_before_a_fault_and_they_replay(rig, folder):

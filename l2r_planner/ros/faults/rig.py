@@ -57,12 +57,12 @@ class Rig:
 
     def pause(self, span_s: float) -> None:
         until_s = time.monotonic() + span_s
-        self.wait(lambda: time.monotonic() > until_s, "a pause", 2 * span_s + 1)
+        self.wait(lambda: time.monotonic() > until_s, "a pause", span_s + _PATIENCE_S)
 
     def state(self, node: str, key: str) -> Any:
         return self.states.get(node, {}).get(key)
 
-    def drive(self) -> None:
+    def drive(self, patience_s: float = _PATIENCE_S) -> None:
         """Give enable, and clear faults, until the car is told to move."""
         cleared_s, since_s = 0.0, time.monotonic()
 
@@ -74,7 +74,7 @@ class Rig:
                 self._clear.call_async(Trigger.Request())
             return self.gate.state is State.DRIVING and self.moved_since(since_s)
 
-        self.wait(moves, "the car to drive")
+        self.wait(moves, "the car to drive", patience_s)
 
     def release(self) -> None:
         self.car.enabled = False

@@ -1,13 +1,16 @@
 """How soon the vehicle is told to stop, whether that holds, and whether it can drive again."""
 
+import os
 import shutil
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from l2r_planner.core.errors import ConfigError, GraphError
 from l2r_planner.core.progress import Progress
 from l2r_planner.core.seeds import stream
 from l2r_planner.ros.faults.injuries import INJURIES, Injury, killed
@@ -18,6 +21,7 @@ from l2r_planner.vehicle.gate import State
 
 LIMIT_MS = 300
 _WATCH_S, _HELD_S = 0.3, 0.4
+_REJOIN_S = 45.0
 
 
 class Trial(NamedTuple):
@@ -28,8 +32,8 @@ class Trial(NamedTuple):
     """Whether it stayed stopped once the fault was mended."""
     gap_ms: float
     """The longest silence between stops."""
-    rejoin_s: float
-    """From mending it to driving again."""
+    rejoin_s: float | None
+    """From mending it to driving again, if it did."""
 
 
 def trial(rig: Rig, injury: Injury, delay_s: float) -> Trial:
@@ -59,30 +63,33 @@ def trial(rig: Rig, injury: Injury, delay_s: float) -> Trial:
     rig.wait(lambda: rig.car.heard[-1][0] > max(moved_s, caused_s), "a stop")
     stops_s = [at_s for at_s, _ in rig.car.heard if at_s > max(moved_s, caused_s)]
     gap_s = float(np.diff(stops_s).max(initial=0))
-    rig.drive()
-    rejoin_s = time.monotonic() - mended_s
+    rejoin_s = None
+    with suppress(GraphError):
+        rig.drive(_REJOIN_S)
+        rejoin_s = time.monotonic() - mended_s
     return Trial(1000 * (stops_s[0] - caused_s), reason, moved_s < mended_s, 1000 * gap_s, rejoin_s)
 
 
 def bench_stops(
-    folder: Path, given: Mapping[str, Any], repeats: int, progress: Progress
+    folder: Path, given: Mapping[str, Any], repeats: int, only: list[str], progress: Progress
 ) -> list[dict[str, Any]]:
-    rng, rows = stream("faults"), []
-    for more, injuries in _graphs(folder):
-        with car_rig(folder, {"gate.top_mps": 10.0, **given, **more}) as rig:
-            for name, injury in injuries.items():
-                trials, before = [], len(rig.faults)
-                for number in range(repeats):
+    """Each fault gets a new graph, as does the next trial after a node has not rejoined."""
+    faults = {name: (more, each) for more, group in _graphs(folder) for name, each in group.items()}
+    for name in set(only) - faults.keys():
+        raise ConfigError(f"there is no fault {name!r}; choose from {', '.join(faults)}")
+    rows = []
+    for name in only or faults:
+        (more, injury), rng, trials = faults[name], stream(name), list[Trial]()
+        while len(trials) < repeats:
+            shutil.rmtree(folder / "bag", ignore_errors=True)
+            with car_rig(folder, {"gate.top_mps": 10.0, **given, **more}) as rig:
+                while len(trials) < repeats:
                     trials.append(trial(rig, injury, rng.uniform(0.3, 0.5)))
-                    progress(name, number + 1, repeats)
-                rig.pause(2.0)
-                bags = list((folder / "black_box").iterdir())
-                unasked = [each for each in rig.faults[before:] if each not in injury.reasons]
-                rows.append(
-                    _row(name, injury, trials) | {"bags": len(bags), "other_faults": unasked}
-                )
-                for bag in bags:
-                    shutil.rmtree(bag)
+                    progress(name, len(trials), repeats)
+                    if trials[-1].rejoin_s is None:
+                        break
+        rows.append(_row(name, injury, trials) | {"bags": len(os.listdir(folder / "black_box"))})
+        shutil.rmtree(folder / "black_box")
     return rows
 
 
@@ -107,5 +114,6 @@ def _row(name: str, injury: Injury, trials: list[Trial]) -> dict[str, Any]:
         "right_reason": sum(each.reason in injury.reasons for each in trials),
         "held": sum(each.held for each in trials),
         "gap_ms": max(each.gap_ms for each in trials),
-        "rejoin_s": max(each.rejoin_s for each in trials),
+        "rejoined": sum(each.rejoin_s is not None for each in trials),
+        "rejoin_s": max(each.rejoin_s or 0.0 for each in trials),
     }
