@@ -45,7 +45,8 @@ test: ackermann jazzy
 	$(BIN)/pytest --numprocesses 4 --dist loadfile
 
 demo: setup
-	$(BIN)/l2r-planner drive starter --track anglesey --episodes 2 --laps 2 --video runs/demo.mp4
+	$(BIN)/l2r-planner drive starter --track anglesey --episodes 2 --laps 2 \
+		--video runs/demo.mp4 --report runs/demo.html
 
 # Commit the result only when the starter must change: each version stays in the history.
 starter: setup

@@ -17,6 +17,7 @@ setup(
         NAME: ["starter/*.json", "starter/*/*.npz"],
         f"{NAME}.benchmarks": ["*.json"],
         f"{NAME}.labelling": ["page.*"],
+        f"{NAME}.report": ["assets/*"],
         f"{NAME}.ros": ["fastdds.xml"],
     },
     data_files=[

@@ -1,6 +1,7 @@
 """What several test files build on."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -60,6 +61,14 @@ def cli(*arguments):
     )
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+def page_data(path):
+    """A report's blocks of data, by name."""
+    found = re.findall(
+        r'<script type="application/json" id="([^"]+)">(.*)</script>', path.read_text()
+    )
+    return {name: json.loads(text) for name, text in found}
 
 
 def outside_data(name):

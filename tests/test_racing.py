@@ -8,9 +8,13 @@ import numpy as np
 import pytest
 from support import TINY_RACING, TRACK, cli, short_circuit, stored
 
+from l2r_planner.benchmarks.injections import INJECTIONS, first_fault
 from l2r_planner.core.plan import Phase, Plan
+from l2r_planner.core.seeds import stream
 from l2r_planner.core.types import STOP, Odometry
 from l2r_planner.evaluation.evaluate import camera_driver, evaluate, observing
+from l2r_planner.evaluation.evidence import Evidence
+from l2r_planner.evaluation.verdicts import Cause, weigh
 from l2r_planner.learning import loop
 from l2r_planner.learning.agent import Agent
 from l2r_planner.learning.local import local_rig
@@ -152,6 +156,13 @@ def test_when_the_circuit_turns_out_to_be_another_it_notices(practised, tmp_path
     _, decisions, _ = race(practised[0], short_circuit(tmp_path / "changed.csv", True), laps=3)
     changes = Counter(zip(*(([d.rule for d in decisions[n:]]) for n in (0, 1)), strict=False))
     assert changes["practised", "first_sight"] > 0
+
+
+@pytest.mark.parametrize("cause", [Cause.WRONG_PLACE, Cause.BAD_MEMORY])
+def test_a_verdict_tells_a_wrong_place_from_a_wrongly_remembered_one(practised, circuit, cause):
+    run, track = Run.open(practised[0]), load_track(str(circuit))
+    drives = (first_fault(run, track, INJECTIONS[cause][1], stream(n)) for n in range(6))
+    assert weigh(Evidence(*next(filter(None, drives))))[0] is cause
 
 
 def test_an_update_that_drives_worse_is_undone_and_its_episodes_are_kept(

@@ -7,12 +7,14 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from l2r_planner.cli import bench_faults, bench_logs, bench_sims, options
+from l2r_planner.cli import bench_faults, bench_logs, bench_reasons, bench_sims, options
 from l2r_planner.cli.output import answer, check_writable, progress_bars, table
 
 app = typer.Typer(help="Reproduce a published table.", no_args_is_help=True)
 app.command()(bench_faults.faults)
 app.command()(bench_logs.logs)
+app.command()(bench_reasons.verdicts)
+app.command()(bench_reasons.forgetting)
 app.command()(bench_sims.l2r)
 app.command()(bench_sims.outside)
 

@@ -1,5 +1,6 @@
 """`l2r-planner drive`."""
 
+import math
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from l2r_planner.cli import options
-from l2r_planner.cli.output import answer, check_writable, progress_bars
+from l2r_planner.cli.output import answer, check_page, check_writable, progress_bars
 from l2r_planner.core.errors import ConfigError
 
 
@@ -39,6 +40,9 @@ def drive(
     ] = None,
     vehicle: options.Vehicle = None,
     one_process: options.OneProcess = False,
+    report: Annotated[
+        Path | None, Option(metavar="HTML", help="Write a report of these races.")
+    ] = None,
     video: options.VideoFile = None,
     sim: options.Sim = None,
     config: options.ConfigFile = None,
@@ -50,8 +54,12 @@ def drive(
 
     require_ros()
     from l2r_planner.core.presets import implied_preset
+    from l2r_planner.evaluation.ticks import logged
+    from l2r_planner.evaluation.verdicts import Names
     from l2r_planner.learning.start import run_to_train
     from l2r_planner.logs.folders import check_new_bag
+    from l2r_planner.logs.log import LogOptions
+    from l2r_planner.report.page import write_report
     from l2r_planner.report.video import Video
     from l2r_planner.ros.drive import drive as drive_graph
     from l2r_planner.ros.options import implied_sim, split_options
@@ -67,15 +75,18 @@ def drive(
     switches = {"realtime": realtime, "race.practice": practice, "one_process": one_process}
     flags |= {name: True for name, on in switches.items() if on}
     flags |= {"vehicle.preset": vehicle} if vehicle else {}
-    flags |= {"record.bag": str(record)} if record else {}
     fixed = {"job": "train" if trains else "race", "race.learn": True}
-    graph, settings = split_options({"race.episodes": 2} | given | flags | fixed)
+    check_page(report)
     with ExitStack() as stack:
+        scratch = Path(stack.enter_context(TemporaryDirectory(prefix="l2r-planner-")))
+        bag = record or given.get("record.bag") or (report and scratch / "bag")
+        flags |= {"record.bag": str(bag)} if bag else {}
+        graph, settings = split_options({"race.episodes": 2} | given | flags | fixed)
         film = stack.enter_context(closing(Video(video))) if video else None
         check_writable(video)
         if record:
             check_new_bag(record)
-        folder = out or Path(stack.enter_context(TemporaryDirectory(prefix="l2r-planner-")))
+        folder = out or scratch / "run"
         if trains:
             own = {"training.tracks": track, "training.seed": graph.race.seed}
             run = run_to_train(folder, own | implied_sim(graph, folder) | settings, preset)
@@ -83,7 +94,18 @@ def drive(
             source = options.trained_run(agent or STARTER, settings)
             check_tracks(source.config, [track])
             run = source.continued_in(folder)
-        result = drive_graph(run, graph, film, stack.enter_context(progress_bars()))
+        progress = stack.enter_context(progress_bars())
+        result = drive_graph(run, graph, film, progress)
+        if report:
+            ticks = logged(
+                run,
+                Path(graph.record.bag).expanduser(),
+                LogOptions(controls=run.config.controls),
+                (0, math.inf),
+            )
+            write_report(
+                run, report, Names(str(out or agent or STARTER), str(record or ""), track), ticks
+            )
     p50, p99 = result.latency_ms.values()
     lines = [
         f"episode {number}: {score.summary}; clean laps: {score.laps}"
@@ -95,5 +117,6 @@ def drive(
     lines += [f"frame to command: p50 {p50:.1f} ms, p99 {p99:.1f} ms"] if p50 else []
     lines += [f"video: {video}"] if video else []
     lines += [f"bag: {record}"] if record else []
+    lines += [f"report: {report}"] if report else []
     scores = [score.model_dump() for score in result.scores]
     answer(asdict(result) | {"scores": scores}, as_json, "\n".join(lines))

@@ -22,9 +22,7 @@ def evaluate(
     laps: options.Laps = 3,
     seed: options.Seed = 0,
     trace: Annotated[Path | None, Option(metavar="CSV", help="Write the car's path.")] = None,
-    conditions: Annotated[
-        str, Option(help="Harder than the reference: wet, delay, lost-frames, tilt or dusk.")
-    ] = "reference",
+    conditions: options.Conditions = "reference",
     video: options.VideoFile = None,
     sim: options.Sim = None,
     config: options.ConfigFile = None,
@@ -38,21 +36,16 @@ def evaluate(
     from l2r_planner.evaluation.baselines import BASELINES
     from l2r_planner.learning.agent import Agent
     from l2r_planner.report.video import Video
-    from l2r_planner.sim.conditions import REFERENCE, conditions_named
     from l2r_planner.sim.world import CircuitWorld
     from l2r_planner.sim.worlds import check_tracks, open_worlds
 
     plan = validated(Plan, {"phase": Phase.RACE, "track": track, "seed": seed, "laps": laps})
-    settings, harder = (
-        options.given_settings(config, assignments, sim),
-        conditions_named(conditions),
-    )
+    settings = options.given_settings(config, assignments, sim)
     if trace and trace.resolve() == Path(track).resolve():
         raise OutputError(f"{trace} is the circuit; give --trace another file")
     run = None if agent in BASELINES else options.trained_run(agent, settings)
     chosen = run.config if run else _baseline_config(agent, settings, bool(video))
-    if harder != REFERENCE and not chosen.sim.is_built_in:
-        raise ConfigError(f"--conditions is for the built-in simulator, not {chosen.sim.name}")
+    harder = options.harder_conditions(conditions, chosen)
     if trace and chosen.sim.is_outside:
         raise ConfigError(f"--trace needs a map, and {chosen.sim.name} gives none")
     check_tracks(chosen, [track])

@@ -8,6 +8,8 @@ from typer import Option
 from l2r_planner.core.errors import ConfigError
 
 if TYPE_CHECKING:
+    from l2r_planner.core.config import Config
+    from l2r_planner.sim import conditions
     from l2r_planner.store.run import Run
 
 TRACK_FORMS = "thruxton, anglesey, generated:SEED, or a circuit file (CSV or JSON)"
@@ -15,6 +17,9 @@ TRACK_FORMS = "thruxton, anglesey, generated:SEED, or a circuit file (CSV or JSO
 Track = Annotated[str, Option("--track", metavar="TRACK", help=f"One of {TRACK_FORMS}.")]
 Laps = Annotated[int, Option(help="Laps in a race.")]
 Seed = Annotated[int, Option(help="Draws the start, the light and the sensor errors.")]
+Conditions = Annotated[
+    str, Option(help="Harder than the reference: wet, delay, lost-frames, tilt or dusk.")
+]
 ConfigFile = Annotated[
     Path | None, Option("--config", metavar="YAML", help="Settings, as in config/racing.yaml.")
 ]
@@ -57,6 +62,14 @@ def trained_run(agent: str, settings: dict[str, Any]) -> "Run":
     run = Run.open(agent_path(agent), settings)
     run.trained()
     return run
+
+
+def harder_conditions(name: str, config: "Config") -> "conditions.Conditions":
+    from l2r_planner.sim.conditions import REFERENCE, conditions_named
+
+    if (harder := conditions_named(name)) != REFERENCE and not config.sim.is_built_in:
+        raise ConfigError(f"--conditions is for the built-in simulator, not {config.sim.name}")
+    return harder
 
 
 def given_settings(

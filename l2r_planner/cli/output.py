@@ -79,6 +79,12 @@ def write_csv(path: Path, heading: Sequence[str], rows: Iterable[Sequence[Any]])
         raise OutputError(f"cannot write {path}: {error.strerror}") from error
 
 
+def check_page(path: Path | None) -> None:
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise OutputError(f"{path} must end in .html")
+    check_writable(path)
+
+
 def check_writable(*paths: Path | None) -> None:
     """Before the work, so that none is wasted. Makes the folders."""
     for path in filter(None, paths):

@@ -69,6 +69,14 @@ class Support:
     steer: float
 
 
+class Option(NamedTuple):
+    """An action that was weighed and not taken."""
+
+    source: str
+    steer: float
+    accel: float
+
+
 @dataclass(frozen=True)
 class Decision:
     """An action, the rule that chose it, and the remembered points behind it, best first."""
@@ -84,6 +92,9 @@ class Decision:
     """What held the speed down."""
     station_m: float | None = None
     """Where the car is along a practised circuit."""
+    rejected: tuple[Option, ...] = ()
+    path: tuple[tuple[float, float], ...] = ()
+    """The planned line, in metres ahead and to the left."""
 
     @property
     def is_lost(self) -> bool:

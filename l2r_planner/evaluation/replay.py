@@ -9,7 +9,7 @@ from l2r_planner.core.ahead import ahead
 from l2r_planner.core.errors import LogError
 from l2r_planner.core.types import NS_PER_S, Decision, Mask, Odometry
 from l2r_planner.evaluation.masks import iou
-from l2r_planner.learning.agent import Agent
+from l2r_planner.learning.agent import Agent, Thought
 from l2r_planner.logs.steps import Step
 from l2r_planner.memory.demos import Demos
 from l2r_planner.perception.lens import lens_for
@@ -51,6 +51,9 @@ class Replayer:
     `as_recorded` changes generations where the graph did.
     """
 
+    thought: Thought
+    """That of the last step."""
+
     def __init__(self, run: Run, withhold: bool = False, as_recorded: bool = False) -> None:
         self._run, self._withhold, self._as_recorded = run, withhold, as_recorded
         self._agent = self._first = Agent(run.trained(), run.config)
@@ -83,7 +86,8 @@ class Replayer:
             usual_mps = agent.memory.usual_mps if isinstance(agent.memory, Demos) else _ASSUMED_MPS
             odometry, self.assumed_mps = Odometry(float(usual_mps), 0.0), float(usual_mps)
         started_s = time.thread_time()
-        decision = agent.think_of(sight.mask, step.stamp_ns / NS_PER_S, odometry).decision
+        self.thought = agent.think_of(sight.mask, step.stamp_ns / NS_PER_S, odometry)
+        decision = self.thought.decision
         latency_ms = 1000 * (sight.spent_s + time.thread_time() - started_s)
         # A message carries single precision, and the planner goes on from its own double.
         action = decision.action.as_sent

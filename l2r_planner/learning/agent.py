@@ -68,7 +68,7 @@ class Agent:
 
     def begin(self, plan: Plan | None = None) -> None:
         """Forget the last frames. Without a plan the agent races."""
-        self._pilot = self.mind.pilot(plan)
+        self.pilot = self.mind.pilot(plan)
 
     def think(self, observation: Observation) -> Thought:
         mask = self.segmenter.road_mask(observation.frame)
@@ -77,8 +77,8 @@ class Agent:
     def think_of(self, mask: Mask, time_s: float, odometry: Odometry) -> Thought:
         """From a mask that has the U-Net's form."""
         latent = self.encoder.latent(mask)
-        return Thought(mask, latent, self._pilot.decide(time_s, latent, odometry))
+        return Thought(mask, latent, self.pilot.decide(time_s, latent, odometry))
 
     def overruled(self, action: Action) -> None:
         """The car did this, and not what was last decided."""
-        self._pilot.overruled(action)
+        self.pilot.overruled(action)

@@ -36,7 +36,7 @@ class BagLog(Log):
         super().__init__(path)
         self._storage, self.notes = storage, list(storage.notes)
         self._streams: dict[str, Stream] = {}
-        self._scan(options.topics.get(Role.MASK, "").strip("/"), progress)
+        self._scan(options.topics.get(Role.MASK, "").strip("/"), options.keeps_thoughts, progress)
         is_ros1 = any(each.channel.encoding == "ros1" for each in self._streams.values())
         self.kind = "ROS 1 bag" if is_ros1 else "ROS 2 bag"
         self.topics = [self._streams[name].topic for name in sorted(self._streams)]
@@ -108,6 +108,17 @@ class BagLog(Log):
             mask = partial(_mask, masks[at], message, optics) if at in masks else None
             yield Shot(partial(_frame, message), mask)
 
+    def records(self, options: LogOptions, leaf: str) -> list[tuple[int, Any]]:
+        """What one of our own topics holds, each with its time on the camera's clock."""
+        if not any(name.endswith("/decision") for name in self._streams):
+            return []
+        chosen = self.choose(options)
+        stream = self._beside(chosen.get(Role.COMMAND, ""), leaf)
+        if not (stream and stream.items):
+            return []
+        at_ns = Clock(self._streams[chosen[Role.CAMERA]].times).read(stream.times)
+        return list(zip(at_ns.tolist(), stream.items, strict=True))
+
     def agreements(self, options: LogOptions) -> dict[str, Agreement]:
         """Of each command topic with the odometry, if there is just one; it needs no camera."""
         if len(found := self.choices(Role.ODOMETRY)) != 1:
@@ -121,14 +132,14 @@ class BagLog(Log):
             told[name] = agreement(times_s, line.actions, line.odometry)
         return told
 
-    def _scan(self, mask_topic: str, progress: Progress) -> None:
+    def _scan(self, mask_topic: str, thoughts: bool, progress: Progress) -> None:
         place, first_ns, last_ns = 0, 2**64, 0
         for record in ahead(self._storage.read(self.note), _BATCH):
             channel = record.channel if isinstance(record, Message) else record
             stream = self._streams.get(channel.topic)
             if stream is None or (stream.channel != channel and not stream.count):
                 is_mask = channel.topic.strip("/") == mask_topic
-                stream = self._streams[channel.topic] = Stream(channel, is_mask)
+                stream = self._streams[channel.topic] = Stream(channel, is_mask, thoughts)
             if not isinstance(record, Message):
                 continue
             if stream.channel == channel:
@@ -163,9 +174,9 @@ class BagLog(Log):
                 line.endings[at] = Ending(record["end"])
             if plan := tickets.pop(record.get("ticket"), None):
                 line.plans[at] = validated(Plan, plan)
-        for at, frame_id in self._items(topic, "latent", clock):
-            if (number := frame_id.rpartition("_")[2]).isdecimal():
-                line.generations[at] = int(number)
+        for at, (number, _) in self._items(topic, "latent", clock):
+            if number is not None:
+                line.generations[at] = number
 
     def _items(self, topic: str, leaf: str, clock: Clock | None = None) -> list[tuple[int, Any]]:
         """Of the topic beside `topic`; with a clock, each with its frame."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from l2r_planner.core.config import ControlsConfig
-from l2r_planner.core.errors import LogError
+from l2r_planner.core.errors import ConfigError, LogError
 from l2r_planner.core.plan import Ending, Plan
 from l2r_planner.core.scale import Scale
 from l2r_planner.core.types import NS_PER_S, Floats, Ints, Mask, Odometry, Pixels
@@ -50,6 +50,8 @@ class LogOptions:
     """Frames come at this rate, whatever their times say."""
     hold_s: float = 1.0
     """How long a command or an odometry reading stays in force."""
+    keeps_thoughts: bool = False
+    """Whether to read the decisions, latents and gate states of our own graph."""
 
 
 class Optics(NamedTuple):
@@ -164,6 +166,11 @@ class Log(ABC):
 def check_size(path: Path, frames: int) -> None:
     if frames > MAX_FRAMES:
         raise LogError(f"{path} is over the limit of {MAX_FRAMES:,} frames; split it")
+
+
+def check_span(start_s: float, end_s: float) -> None:
+    if not 0 <= start_s < end_s:
+        raise ConfigError(f"--start is {start_s:g} and --end {end_s:g}; give 0 <= start < end")
 
 
 def evenly(numbers: Ints, rate_hz: float) -> Ints:

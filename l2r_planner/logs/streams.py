@@ -20,7 +20,7 @@ from l2r_planner.logs.log import Role, Topic
 
 JOY_AXES = 8
 _MASK_NAME = re.compile("mask|seg|label", re.IGNORECASE)
-_RECORD_TOPICS = ("episode", "plan")
+_RECORD_TOPICS, _THOUGHT_TOPICS = ("episode", "plan"), ("decision", "gate")
 _Numbers = tuple[float, ...]
 
 
@@ -65,16 +65,19 @@ class PackedMask(NamedTuple):
 class Stream:
     """A picture keeps its row even if it is damaged; any other message then has none."""
 
-    def __init__(self, channel: Channel, named_as_mask: bool = False) -> None:
+    def __init__(
+        self, channel: Channel, named_as_mask: bool = False, thoughts: bool = False
+    ) -> None:
         self.channel, self.count, self.damaged, self.cause = channel, 0, 0, ""
         self.encoding = ""
         """Of the first picture."""
         self.items: list[Any] = []
-        """Masks, a CameraInfo, the generations of latents, or the records of our own graph."""
+        """Masks, a CameraInfo, latents with their generations, or the records of our own graph."""
         self.is_picture = channel.type in (rostypes.IMAGE, rostypes.COMPRESSED_IMAGE)
         self._named_as_mask = named_as_mask
         self._times, self._numbers = array("q"), array("d")
-        self._is_record = channel.type == rostypes.DIAGNOSTICS and self.leaf in _RECORD_TOPICS
+        self._thoughts, records = thoughts, _RECORD_TOPICS + _THOUGHT_TOPICS * thoughts
+        self._is_record = channel.type == rostypes.DIAGNOSTICS and self.leaf in records
         self._is_kept = channel.encoding in ("cdr", "ros1") and (
             self.is_picture or self._is_record or channel.type in _NUMBERS
         )
@@ -154,4 +157,6 @@ class Stream:
                 grey = pictures.decoded(image.data, cv2.IMREAD_GRAYSCALE)
             self.items.append(PackedMask.of(grey))
         elif self.leaf == "latent":
-            self.items.append(image.header.frame_id)
+            number = image.header.frame_id.rpartition("_")[2]
+            latent = pictures.raw_pixels(image, "32fc1").ravel().copy() if self._thoughts else None
+            self.items.append((int(number) if number.isdecimal() else None, latent))

@@ -15,6 +15,7 @@ SAFE_NODE = 6
 """Safe speeds are for this many nodes ahead of the car; nearer road is seen well enough."""
 SPEED_KEY, SHAPE_KEY = 0, 3
 """The entries of a key that say how fast the road looks, and how far it runs to the left."""
+LATENT_KEYS = slice(5, -1)
 _CITED = 5
 _SHAPE_NODES = np.array([3, 7, 12])
 _SHAPE_SCALES_M = np.array([3.0, 5.0, 10.0])

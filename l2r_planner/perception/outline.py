@@ -14,6 +14,7 @@ _HOLE_PX = 0.3  # Gaps in a row that are narrower, per pixel below the horizon, 
 _JUMP_PX = 40  # In a bend, the far rows of one road do not touch.
 _FAR_PX = 8
 _UNSURE_PX = 24  # The U-Net is at its worst beside the frame's border.
+_SCALES_PX = (4 * (np.maximum(ROWS_PX, 0) + 4)).astype(np.float32)
 _ROWS = ROWS_PX.tolist()
 
 
@@ -44,13 +45,27 @@ def trace(mask: Mask) -> Floats:
 def features(outlines: Floats) -> Floats:
     """The VAE's input, (n, 144): each row's road, edges and width, and the reach of 16 columns."""
     left, right = outlines[..., 0], outlines[..., 1]
-    scale_px = (4 * (np.maximum(ROWS_PX, 0) + 4)).astype(np.float32)
-    width = np.log(np.maximum(left - right, 2) / scale_px)
-    parts = [left * 0 + 1, np.arcsinh(left / scale_px), np.arcsinh(right / scale_px), width]
+    width = np.log(np.maximum(left - right, 2) / _SCALES_PX)
+    parts = [left * 0 + 1, np.arcsinh(left / _SCALES_PX), np.arcsinh(right / _SCALES_PX), width]
     inside_px = np.minimum(left[..., None] - _RAYS_PX, _RAYS_PX - right[..., None])
     reach = np.fmin(np.fmax(inside_px / 32 + 0.5, 0), 1).sum(axis=-2) / 4 - 3
     joined = np.concatenate([*parts, reach], axis=-1)
     return np.where(np.isnan(joined), np.float32(0), joined)
+
+
+def from_features(rows: Floats) -> Floats:
+    """The outlines that `features` would have made these of."""
+    has_road, left, right = np.moveaxis(
+        rows[..., : 3 * ROWS].reshape(*rows.shape[:-1], 3, ROWS), -2, 0
+    )
+    edges = np.sinh(np.stack([left, right], axis=-1).clip(-9, 9)) * _SCALES_PX[:, None]
+    return np.where(has_road[..., None] > 0.5, edges, np.nan)
+
+
+def painted(outlines: Floats) -> Mask:
+    """The masks that have just these outlines."""
+    left_px = BORDER_PX - np.arange(COLUMNS, dtype=np.float32) - 0.5
+    return np.asarray((left_px < outlines[..., :1]) & (left_px > outlines[..., 1:]))
 
 
 def mirrored(outlines: Floats) -> Floats:

@@ -47,10 +47,7 @@ def mask_from_logits(logits: Floats, view: ViewConfig) -> Mask:
     """The U-Net's output as a mask. Nothing outside a band is road."""
     if view.rows == "horizon":
         return horizon.spread(logits) > 0
-    mask = np.zeros((MASK_ROWS, MASK_COLUMNS), bool)
-    band = mask[_band(MASK_ROWS, view)]
-    band[:] = cv2.resize(logits, band.shape[::-1]) > 0
-    return mask
+    return laid_in_band(logits, view)
 
 
 def view_mask(mask: Mask, view: ViewConfig) -> Mask:
@@ -84,13 +81,21 @@ def shrink_masks(masks: Iterable[Mask], band: ViewConfig | None = None) -> Pixel
     With a `band`, only its rows count, and only the largest piece of road in them.
     """
     size = (VAE_SIZE_PX, VAE_SIZE_PX)
-    parts = (_largest_piece(mask[_band(len(mask), band)]) if band else mask for mask in masks)
+    parts = (largest_piece(mask[_band(len(mask), band)]) if band else mask for mask in masks)
     return np.array(
         [cv2.resize(m * np.uint8(255), size, interpolation=cv2.INTER_AREA) for m in parts]
     )
 
 
-def _largest_piece(mask: Mask) -> Mask:
+def laid_in_band(scores: Floats, band: ViewConfig | None = None) -> Mask:
+    """A mask of the whole frame, with road where a network's scores are above 0."""
+    mask = np.zeros((MASK_ROWS, MASK_COLUMNS), bool)
+    part = mask[_band(MASK_ROWS, band)] if band else mask
+    part[:] = cv2.resize(scores, part.shape[::-1]) > 0
+    return mask
+
+
+def largest_piece(mask: Mask) -> Mask:
     _, pieces = cv2.connectedComponents(mask.astype(np.uint8), connectivity=4)
     return np.asarray(mask & (pieces == np.bincount(pieces[mask], minlength=1).argmax()))
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from l2r_planner.core.road import NODE_M, Road
-from l2r_planner.core.types import STOP, Action, Floats, Odometry, Points
+from l2r_planner.core.types import STOP, Action, Floats, Odometry
 from l2r_planner.memory.car_model import CarModel
 from l2r_planner.planning.chassis import Chassis
 from l2r_planner.planning.line import Line, Start, braking_speeds, racing_line
@@ -22,6 +22,7 @@ _LATE_NODE, _OVERSPEED, _OVERSPEED_GAIN_MPS2 = 4, 1.1, 30.0
 _SPARE_PACE, _USABLE = 0.06, 0.98
 _PACE_PER_DELAY_S, _MARGIN_PER_DELAY_MPS = 1.5, 3.0
 _ROLLING_MPS = 4.0
+_SHOWN_NODES = [0, 1, 2, 3, 4, 6, 8, 10, 13, 16, 20]
 
 
 class Course(NamedTuple):
@@ -45,11 +46,14 @@ class Helm:
     def restart(self) -> None:
         self._last: tuple[Line, Floats] | None = None
         self._push_mps2 = 0.0
+        self.free_pedal = 0.0
+        """What the line would have allowed, when the survived speed last held the car back."""
 
     @property
-    def path(self) -> Points | None:
-        """The last line that was planned, in the car's plane."""
-        return self._last[0].points if self._last else None
+    def path(self) -> tuple[tuple[float, float], ...]:
+        """Some points of the last line that was planned, in the car's plane."""
+        points = self._last[0].points[_SHOWN_NODES].round(2).tolist() if self._last else []
+        return tuple((point.real, point.imag) for point in points)
 
     def within_grip(self, action: Action, odometry: Odometry) -> Action:
         """Another driver's action, with no more braking than leaves the tyres able to turn."""
@@ -148,6 +152,7 @@ class Helm:
             push = min(push, _OVERSPEED_GAIN_MPS2 * (_OVERSPEED - speed / speeds[0]))
         to_top = max((top_mps - speed) / _PEDAL_S, -_EASY_BRAKE * self._grip_mps2)
         if to_top < push:
+            self.free_pedal = float(self._car.pedal(push + self._car.drag_per_m * speed**2))
             push, bound = to_top, "survived"
         push += self._car.drag_per_m * speed**2
         return push, "power" if push > self._car.push_mps2(1.0, speed) else bound

@@ -5,7 +5,16 @@ import math
 import numpy as np
 
 from l2r_planner.core.config import ImitationConfig
-from l2r_planner.core.types import KPH_PER_MPS, MAX_GAP_S, STOP, Action, Decision, Floats, Odometry
+from l2r_planner.core.types import (
+    KPH_PER_MPS,
+    MAX_GAP_S,
+    STOP,
+    Action,
+    Decision,
+    Floats,
+    Odometry,
+    Option,
+)
 from l2r_planner.memory.demos import EARLIER_STEPS, Advice, Demos, demo_keys, trail
 from l2r_planner.memory.search import UNFAMILIAR
 from l2r_planner.planning.actions import cruise
@@ -59,7 +68,10 @@ class ImitationPilot:
             accel = min(accel, 0.0) if familiarity < _LOST else accel
             bound = "driver" if familiarity >= UNFAMILIAR else "unfamiliar"
         action = Action(*np.clip([advice.steer, accel], -1, 1).tolist())
-        return Decision(action, "demonstration", advice.support, familiarity, bound=bound)
+        copied = (Option("the best neighbour, copied", advice.support[0].steer, advice.pedal),)
+        return Decision(
+            action, "demonstration", advice.support, familiarity, bound=bound, rejected=copied
+        )
 
     def overruled(self, action: Action) -> None:
         """The car did this, and not what was last decided."""

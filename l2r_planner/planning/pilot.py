@@ -7,12 +7,14 @@ import numpy as np
 from l2r_planner.core.config import PlannerConfig
 from l2r_planner.core.plan import Phase, Plan
 from l2r_planner.core.seeds import stream
-from l2r_planner.core.types import STOP, Action, Decision, Floats, Odometry, Support
+from l2r_planner.core.types import STOP, Action, Decision, Floats, Odometry, Option, Support
 from l2r_planner.memory.memory import Matches, Memory
 from l2r_planner.memory.search import support
 from l2r_planner.planning.actions import cruise
 from l2r_planner.planning.history import History
 from l2r_planner.planning.paper import Choice, PaperPlanner
+
+_REJECTED = 3
 
 
 def drive_straight(odometry: Odometry, config: PlannerConfig) -> Decision:
@@ -45,7 +47,13 @@ class Pilot:
         self._last = choice
         action = Action(choice.steer, cruise(odometry.speed_mps, self._config.cruise_kph))
         bound = "unfamiliar" if choice.missed else None
-        return Decision(action, choice.rule, self._support(choice.matches), bound=bound)
+        support = self._support(choice.matches)
+        best = {point.steer: point for point in reversed(support) if point.steer != action.steer}
+        rejected = (
+            Option(f"a neighbour of value {point.value:.0f}", point.steer, action.accel)
+            for point in sorted(best.values(), key=lambda point: -point.value)[:_REJECTED]
+        )
+        return Decision(action, choice.rule, support, bound=bound, rejected=tuple(rejected))
 
     def overruled(self, action: Action) -> None:
         """The paper's planner takes no heed of its past actions."""

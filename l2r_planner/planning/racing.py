@@ -17,7 +17,7 @@ from l2r_planner.core.types import (
     Decision,
     Floats,
     Odometry,
-    Points,
+    Option,
     Support,
 )
 from l2r_planner.memory.racing import RacingMemory
@@ -55,7 +55,7 @@ class RacingPilot:
         )
         self._chassis = Chassis(memory.car)
         self._helm = Helm(memory.car, self._chassis)
-        self._locator = Locator(memory.places if config.places and self._phase.races else ())
+        self.locator = Locator(memory.places if config.places and self._phase.races else ())
         self._time_s = -math.inf
         self._outlook: Reading | None = None
         self._familiarity = 1.0
@@ -75,11 +75,6 @@ class RacingPilot:
         """The car did this, and not what was last decided."""
         self._chassis.overruled(action)
 
-    @property
-    def path(self) -> Points | None:
-        """The line of the last decision, unless that was the prior's."""
-        return self._helm.path if self._doubt_s <= _PATIENCE_S and self._outlook else None
-
     def _decide(self, time_s: float, latent: Floats, cues: Floats, odometry: Odometry) -> Decision:
         # Rounded, so that the same frames give the same actions whatever the clock's origin.
         elapsed_s, self._time_s = round(time_s - self._time_s, 4), time_s
@@ -97,15 +92,15 @@ class RacingPilot:
         seen = Reading.of(row) if recall.familiarity > _SENSELESS else None
         self._take_in(seen, recall, elapsed_s)
         told = Decision(STOP, "prior", recall.support, recall.familiarity, bound="unfamiliar")
+        prior = self._prior.act(cues, odometry.speed_mps, _PRIOR_HASTE)
         if self._outlook is None or self._doubt_s > _PATIENCE_S:
             self._outlook = self._outlook if seen else None
-            self._locator.restart()
-            action = self._prior.act(cues, odometry.speed_mps, _PRIOR_HASTE)
-            return replace(told, action=self._helm.within_grip(action, odometry))
+            self.locator.restart()
+            return replace(told, action=self._helm.within_grip(prior, odometry))
 
-        remembered = self._locator.locate(self._outlook.road, seen, move, moved_m)
+        remembered = self.locator.locate(self._outlook.road, seen, move, moved_m)
         top_mps, config = self._survived_mps, self._config
-        if remembered and (tracker := self._locator.tracker):
+        if remembered and (tracker := self.locator.tracker):
             course = practised(tracker, remembered, self._outlook, config)
             support = (_survivor(tracker, odometry), *told.support)
             told = replace(told, rule="practised", support=support, station_m=tracker.station_m)
@@ -122,7 +117,13 @@ class RacingPilot:
         if not familiar:  # It may be only a glimpse: slow down along the road last seen.
             top_mps = min(top_mps, odometry.speed_mps - 1)
         action, bound = self._helm.steer(course, max(top_mps, CRAWL_MPS), moved_m)
-        return replace(told, action=action, bound=bound if familiar else "unfamiliar")
+        rejected = [Option("the prior", *prior)]
+        if bound == "survived":
+            rejected.append(Option("the line's own speed", action.steer, self._helm.free_pedal))
+        bound = bound if familiar else "unfamiliar"
+        return replace(
+            told, action=action, bound=bound, rejected=tuple(rejected), path=self._helm.path
+        )
 
     def _recall(self, latent: Floats, row: Floats, sees_road: bool) -> Recall:
         views, config = self._memory.views, self._config
@@ -142,7 +143,7 @@ class RacingPilot:
         if self._outlook is None:
             self._outlook, (self._safe_mps, self._survived_mps) = seen, recall[:2]
             self._helm.restart()
-            self._locator.restart()
+            self.locator.restart()
             return
         self._outlook = fuse(self._outlook, seen)
         self._safe_mps += _RECALL_GAIN * (recall.safe_mps - self._safe_mps)

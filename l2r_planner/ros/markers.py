@@ -16,10 +16,8 @@ _SHOWN = 5
 _WHITE, _BLUE = (1.0, 1.0, 1.0), (0.4, 0.7, 1.0)
 
 
-def decision_markers(
-    decision: Decision, path: Points | None, config: Config, stamp_ns: int
-) -> MarkerArray:
-    """The steering, the path, how each neighbour steered, and the reason. `path` is full size."""
+def decision_markers(decision: Decision, config: Config, stamp_ns: int) -> MarkerArray:
+    """The steering, the path, how each neighbour steered, and the reason."""
     unit, lock_rad = config.controls.wheelbase_m, config.controls.lock_rad
     steer, accel = decision.action
     pedal = (float(accel < -0.1), float(accel >= -0.1), 0.0)
@@ -41,7 +39,8 @@ def decision_markers(
 
     tip = 1.4 * unit * np.exp(1j * steer * lock_rad)
     add("steering", Marker.ARROW, pedal, 0.07).points = _points(np.array([0, tip]))
-    line = unit * _arc(steer * lock_rad) if path is None else path / config.controls.scale
+    path = np.array([complex(*point) for point in decision.path]) / config.controls.scale
+    line = path if len(path) else unit * _arc(steer * lock_rad)
     add("path", Marker.LINE_STRIP, pedal, 0.08).points = _points(line)
     for rank, point in enumerate(decision.support[:_SHOWN]):
         arc = unit * _arc(point.steer * lock_rad)

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Joy
 from std_msgs.msg import Header
 
+from l2r_planner.core.decisions import decision_of, decision_record
 from l2r_planner.core.errors import MessageError
 from l2r_planner.core.pictures import frame_from_compressed, frame_from_raw, raw_pixels
 from l2r_planner.core.types import (
@@ -26,7 +27,6 @@ from l2r_planner.core.types import (
     Mask,
     Odometry,
     Pixels,
-    Support,
 )
 
 CAR_FRAME, CAMERA_FRAME = "base_link", "camera_optical"
@@ -137,16 +137,8 @@ def record_from_msg(message: DiagnosticArray) -> dict[str, Any]:
 
 
 def decision_to_msg(decision: Decision, stamp_ns: int) -> DiagnosticArray:
-    support = [vars(point) for point in decision.support]
-    told = {name: value for name, value in vars(decision).items() if value is not None}
-    record = told.pop("action")._asdict() | told | {"support": support}
-    return record_to_msg("decision", record, stamp_ns)
+    return record_to_msg("decision", decision_record(decision), stamp_ns)
 
 
 def decision_from_msg(message: DiagnosticArray) -> Decision:
-    record = record_from_msg(message)
-    try:
-        record["support"] = tuple(Support(**point) for point in record["support"])
-        return Decision(Action(record.pop("steer"), record.pop("accel")), **record)
-    except (KeyError, TypeError) as error:
-        raise MessageError("a decision must have steer, accel, rule and support") from error
+    return decision_of(record_from_msg(message))

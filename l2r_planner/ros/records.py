@@ -10,6 +10,7 @@ from l2r_planner.core.errors import MessageError
 from l2r_planner.core.plan import Ending, Outcome, Phase, Plan, Score
 from l2r_planner.core.types import Odometry
 from l2r_planner.ros.messages import record_from_msg, record_to_msg
+from l2r_planner.sim.world import Spot
 from l2r_planner.store.generation import Generation
 from l2r_planner.vehicle.gate import State
 
@@ -34,6 +35,8 @@ class StepRecord(Outcome):
     """On the last step."""
     odometry: Odometry | None = None
     """At full size; from a vehicle, whose own has other stamps than its frames."""
+    spot: Spot | None = None
+    """Where a simulator's car was at the frame."""
 
 
 class GateRecord(BaseModel):

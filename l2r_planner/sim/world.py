@@ -1,6 +1,7 @@
 """What every simulator is to the rest of the stack."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,14 @@ from l2r_planner.sim.referee import Referee
 RESPAWN_S = 1.0  # The clock jumps at a teleport, which tells a planner to forget its last frames.
 
 
+class Spot(NamedTuple):
+    """The truth, at full size, for reports; no agent is told it."""
+
+    x_m: float
+    y_m: float
+    station_m: float
+
+
 class World(ABC):
     """One track of one simulator. Left and counter-clockwise are positive."""
 
@@ -22,6 +31,10 @@ class World(ABC):
     frame_is_lost = False
     odometry: Odometry
     time_s: float
+
+    @property
+    def spot(self) -> Spot | None:
+        return None
 
     @abstractmethod
     def reset(self, plan: Plan) -> None: ...
@@ -50,6 +63,10 @@ class CircuitWorld(World):
     plan: Plan
     judged: Car
     """The car at the end of the last step, before any restart."""
+
+    @property
+    def spot(self) -> Spot:
+        return Spot(float(self.car.x_m), float(self.car.y_m), float(self.referee.station_m))
 
     def score(self) -> Score:
         return self.build.scale.shrunk_score(self.referee.score())

@@ -38,6 +38,11 @@ def read_episode(path: Path) -> Episode:
         )
 
 
+def read_outline(path: Path) -> tuple[Phase, int, bool]:
+    with reading_arrays(path) as (header, arrays):
+        return Phase(header["phase"]), len(arrays["rewards"]), header["ending"] != Ending.CUT
+
+
 def read_source(path: Path) -> Source | None:
     with reading_arrays(path) as (header, _):
         return _source(header)

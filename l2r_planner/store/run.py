@@ -9,10 +9,10 @@ from typing import Any
 from l2r_planner.core.config import Config
 from l2r_planner.core.episode import Episode, Source
 from l2r_planner.core.errors import ConfigError, RunError
-from l2r_planner.core.plan import Merit
+from l2r_planner.core.plan import Merit, Phase
 from l2r_planner.core.presets import adjusted
 from l2r_planner.core.settings import flatten, override, validated
-from l2r_planner.store.episodes import read_episode, read_source, write_episode
+from l2r_planner.store.episodes import read_episode, read_outline, read_source, write_episode
 from l2r_planner.store.files import PARTIAL_SUFFIX, copy_file, locked, reading_json, write_json
 from l2r_planner.store.generation import Generation, Networks, Remembered
 
@@ -122,6 +122,13 @@ class Run:
 
     def episodes(self) -> Iterator[Episode]:
         return map(read_episode, self._episode_paths())
+
+    def episode(self, number: int) -> Episode:
+        return read_episode(self._episode_path(number))
+
+    def outlines(self) -> list[tuple[Phase, int, bool]]:
+        """Each episode's phase, its steps and whether it failed, without reading its masks."""
+        return [read_outline(path) for path in self._episode_paths()]
 
     def episode_count(self) -> int:
         return len(self._episode_paths())

@@ -13,7 +13,7 @@ from mcap.reader import make_reader
 from rclpy.qos import qos_profile_sensor_data
 from rosbags.highlevel import AnyReader
 from sensor_msgs.msg import Image
-from support import TRACK, cli, command
+from support import TRACK, cli, command, page_data
 
 from l2r_planner.core.errors import OutputError
 from l2r_planner.evaluation.replay import Replayer, replay
@@ -69,6 +69,29 @@ def test_other_libraries_read_our_bag_and_it_replays_to_the_same_actions(recorde
         100,
         1,
     )
+
+
+def test_a_report_shows_the_bags_own_decisions_and_faults_and_refuses_another_run(recorded):
+    page, slower = recorded / "page.html", "--set=racing.pace=0.3"  # It would change a replay.
+    result = cli("report", recorded / "run", "--log", recorded / "bag", "--out", page, slower)
+    with AnyReader([recorded / "bag"]) as reader:
+        drives = [c for c in reader.connections if c.topic == "/l2r/command"]
+        sent = [reader.deserialize(d, c.msgtype).axes for c, _, d in reader.messages(drives)]
+    blocks = page_data(page)
+    shown = [step for name in blocks if name.startswith("chunk") for step in blocks[name]["steps"]]
+    np.testing.assert_allclose([step["action"] for step in shown], sent, atol=6e-4)
+    assert (len({step["generation"] for step in shown}), all(s["rebuilt"] for s in shown)) == (
+        2,
+        True,
+    )
+    raced = [each for each in Run.open(recorded / "run").episodes() if each.phase.races]
+    assert len(result["faults"]) == sum(each.failed for each in raced) > 0
+    assert len(blocks["report"]["drive"]["map"]["edges"]) == 2
+
+    before, line = page.read_bytes(), command("report", "starter", "--log", recorded / "bag")
+    refused = subprocess.run([*line, "--out", page], capture_output=True, text=True)
+    assert "give the run that drove it" in refused.stderr
+    assert page.read_bytes() == before
 
 
 def test_our_bag_imports_with_its_masks_and_endings_and_is_never_overwritten(recorded, tiny_racing):

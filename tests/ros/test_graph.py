@@ -15,7 +15,7 @@ from rclpy.parameter import Parameter
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image, Joy
 from std_srvs.srv import Trigger
-from support import TINY, TINY_RACING, TINY_SETTINGS, TRACK, cli, stored
+from support import TINY, TINY_RACING, TINY_SETTINGS, TRACK, cli, page_data, stored
 
 from l2r_planner.core.errors import GraphError
 from l2r_planner.core.plan import Phase, Plan
@@ -232,7 +232,10 @@ def test_the_racing_planner_trains_over_the_graph_as_in_one_process(tiny_racing,
 
 def test_drive_takes_the_starter_and_its_race_from_the_settings(tmp_path):
     video, settings = tmp_path / "drive.mp4", ("--set=race.episodes=1", "--set=race.steps=80")
-    result = cli("drive", "--track", TRACK, "--video", video, *settings)
+    result = cli(
+        "drive", "--track", TRACK, "--video", video, "--report", tmp_path / "a.html", *settings
+    )
+    assert len(page_data(tmp_path / "a.html")["report"]["drive"]["times"]) == 80
     assert (result["episodes"], result["updates"], result["scores"][0]["steps"]) == (1, 1, 80)
     assert result["speed_kph"] > 40
     assert cv2.VideoCapture(str(video)).get(cv2.CAP_PROP_FRAME_COUNT) >= 79

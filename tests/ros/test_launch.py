@@ -43,6 +43,7 @@ def wheel(tmp_path_factory):
 def test_the_file_and_each_of_its_executables_are_installed(name, wheel):
     assert {f"share/l2r_planner/launch/{name}", "l2r_planner/ros/fastdds.xml"} <= set(wheel)
     assert {f"l2r_planner/labelling/page.{end}" for end in ("html", "css", "js")} <= set(wheel)
+    assert "l2r_planner/report/assets/page.html" in wheel
     for executable in FILES[name]["EXECUTABLES"]:
         assert f"lib/l2r_planner/{executable}" in wheel
         assert os.access(ROOT / "scripts" / executable, os.X_OK)

@@ -59,7 +59,7 @@ def test_a_bad_message_is_refused(read, message, cause):
 
 
 def test_the_arrow_points_left_for_positive_steering():
-    markers = decision_markers(Decision(Action(1, 0), "straight"), None, Config(), 0)
+    markers = decision_markers(Decision(Action(1, 0), "straight"), Config(), 0)
     _, arrow, path, caption = sent(markers).markers
     assert arrow.points[1].y > 0
     radius_m = 2.9 / np.tan(0.3)

@@ -115,6 +115,9 @@ def test_the_black_box_has_the_ten_seconds_before_a_fault_and_they_replay(rig, f
     result = json.loads(told)
     assert (status, result["mask_iou"]) == (0, pytest.approx(1, abs=0.1))
     assert 60 < result["frames"] + result["skipped"] < 130
+    _, told = beside(rig, "report", "starter", "--log", bag, "--out", folder / "a.html", "--json")
+    verdicts = {each["fault"]: each["cause"] for each in json.loads(told)["faults"]}
+    assert verdicts["black_frames"] == "bad mask"
 
 
 def test_a_lifecycle_manager_can_stop_and_start_a_node_and_ask_what_is_not_allowed(rig):

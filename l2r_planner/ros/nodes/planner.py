@@ -124,5 +124,4 @@ class PlannerNode(GraphNode):
         self.state["rule"] = decision.rule
         self._decisions.publish(messages.decision_to_msg(decision, stamp_ns))
         if self._markers.get_subscription_count():
-            path = getattr(next(iter(self._pilots.values()), None), "path", None)
-            self._markers.publish(decision_markers(decision, path, self.run.config, stamp_ns))
+            self._markers.publish(decision_markers(decision, self.run.config, stamp_ns))

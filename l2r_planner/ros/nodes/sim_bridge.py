@@ -19,7 +19,7 @@ from l2r_planner.ros.records import PlanRecord, StepRecord, pack, unpack
 from l2r_planner.ros.sim_driver import SimDriver
 from l2r_planner.ros.sim_outputs import SimOutputs
 from l2r_planner.sim.simulator import Simulator
-from l2r_planner.sim.world import RESPAWN_S, World
+from l2r_planner.sim.world import RESPAWN_S, Spot, World
 from l2r_planner.sim.worlds import open_worlds
 from l2r_planner.vehicle.wiring import Signals
 
@@ -30,6 +30,7 @@ _ANSWER_S = 0.8 * STEP_S  # After this, Arrival's step goes on with the command 
 class SimBridgeNode(GraphNode):
     _world: World
     _running: PlanRecord
+    _spot: Spot | None
 
     def __init__(self) -> None:
         super().__init__("sim_bridge")
@@ -167,6 +168,7 @@ class SimBridgeNode(GraphNode):
             step=self.state["step"],
             end=outcome.ending,
             latency_ms=self._latency_ms,
+            spot=self._spot,
             score=self._world.score() if outcome.done else None,
         )
         self.state["step"] += 1
@@ -183,7 +185,7 @@ class SimBridgeNode(GraphNode):
             self._stamp_ns = self._start_ns + round(since_ns / self.scale.time)
         if not self.options.realtime:
             self._ticks.publish(Clock(clock=messages.header_at(self._stamp_ns).stamp))
-        self._latency_ms = None
+        self._latency_ms, self._spot = None, self._world.spot
         self._answered.clear()
         self._send_frame()
 

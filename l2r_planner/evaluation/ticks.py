@@ -1,0 +1,217 @@
+"""A drive as it was recorded, step by step: from an evaluation, a bag or a black box."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from l2r_planner.core.decisions import decision_of
+from l2r_planner.core.errors import LogError, MessageError
+from l2r_planner.core.plan import Ending, Plan
+from l2r_planner.core.progress import Progress, silent
+from l2r_planner.core.types import (
+    NO_ODOMETRY,
+    NS_PER_S,
+    STOP,
+    Action,
+    Decision,
+    Floats,
+    Mask,
+    Observation,
+    Odometry,
+    Pixels,
+)
+from l2r_planner.evaluation.replay import Replayer
+from l2r_planner.learning.agent import Agent, Thought
+from l2r_planner.logs.bag import BagLog
+from l2r_planner.logs.dataset import is_dataset
+from l2r_planner.logs.log import LogOptions, check_span
+from l2r_planner.logs.opening import open_log
+from l2r_planner.logs.sources import open_steps
+from l2r_planner.perception.lens import lens_for
+from l2r_planner.sim.referee import SEGMENTS_PER_LAP
+from l2r_planner.sim.world import Spot, World
+from l2r_planner.store.run import Run
+
+_GATE_EVENTS = ("fault", "takeover")
+
+
+@dataclass(frozen=True)
+class Tick:
+    """One decision, at full size. What was not recorded is None or NaN."""
+
+    time_s: float
+    frame: Pixels | None
+    mask: Mask | None
+    latent: Floats | None
+    generation: int | None
+    decision: Decision
+    odometry: Odometry
+    applied: Action
+    latency_s: float = math.nan
+    spot: Spot | None = None
+    """Where a simulator knew the car to be."""
+    track: str = ""
+    fault: str = ""
+    """What ended the drive after this step."""
+    detail: str = ""
+    is_last: bool = False
+    """Whether the next one does not follow on."""
+    held_s: float = 0.0
+    """For a drive's last step, how long its command stayed in force, if that is known."""
+    is_recorded: bool = True
+    """False where the log had no decisions, and they were made for this report."""
+
+
+def evaluated(
+    agent: Agent,
+    world: World,
+    plan: Plan,
+    think: Callable[[Observation], Thought | None] | None = None,
+    progress: Progress = silent,
+) -> Iterator[Tick]:
+    """As `evaluate` drives. `think` stands in for the agent's, and gives None for a lost frame."""
+    agent.begin()
+    world.reset(plan)
+    action, held = STOP, None
+    while True:
+        seen, spot = world.observe(), world.spot
+        if thought := None if world.frame_is_lost else (think or agent.think)(seen):
+            if held:
+                yield held
+            action, number = thought.decision.action, agent.generation.number
+            held = Tick(
+                seen.time_s,
+                seen.frame,
+                *thought[:2],
+                number,
+                thought.decision,
+                seen.odometry,
+                action.as_sent,
+                spot=spot,
+                track=plan.track,
+            )
+        outcome, held_s = world.step(action), seen.time_s - (held.time_s if held else 0)
+        progress("Segments", outcome.segments, plan.laps * SEGMENTS_PER_LAP)
+        if held and outcome.ending:
+            yield replace(
+                held, fault=outcome.fault or "", is_last=True, held_s=held_s + outcome.span_s
+            )
+            held = None
+        if outcome.done:
+            return
+
+
+def logged(
+    run: Run,
+    path: Path,
+    options: LogOptions,
+    span_s: tuple[float, float],
+    progress: Progress = silent,
+) -> Iterator[Tick]:
+    """Those within `span_s` of the first frame."""
+    check_span(*span_s)
+    options = replace(options, keeps_thoughts=True)
+    if not is_dataset(path):
+        with open_log(path, options, progress) as log:
+            if isinstance(log, BagLog) and log.records(options, "decision"):
+                yield from _recorded(run, log, options, span_s, progress)
+                return
+    yield from _replayed(run, path, options, span_s)
+
+
+def _recorded(
+    run: Run, log: BagLog, options: LogOptions, span_s: tuple[float, float], progress: Progress
+) -> Iterator[Tick]:
+    line, scale = log.timeline(options), run.config.scale
+    decisions, masks, latents, steps = (
+        dict(reversed(log.records(options, leaf)))
+        for leaf in ("decision", "mask", "latent", "episode")
+    )
+    tracks = {
+        plan.get("ticket"): str(plan.get("track", "")) for _, plan in log.records(options, "plan")
+    }
+    decided = np.array(sorted(decisions.keys() & set(line.stamps_ns.tolist())))
+    if not len(decided):
+        raise LogError(f"no decision in {log.path} has the stamp of a frame; choose --camera")
+    events = _events(log.records(options, "gate"), decided)
+    times_s, track = (line.stamps_ns - line.stamps_ns[0]) / NS_PER_S * scale.time, ""
+    for at, shot in enumerate(log.shots(options)):
+        stamp_ns = int(line.stamps_ns[at])
+        progress("Frames", at + 1, len(times_s))
+        if times_s[at] > span_s[1]:
+            return
+        if times_s[at] < span_s[0] or (record := decisions.pop(stamp_ns, None)) is None:
+            continue
+        try:
+            frame = shot.frame() if shot.frame else None
+        except MessageError:
+            frame = None
+        if frame is not None:
+            frame = lens_for(run.config, line.camera, *frame.shape[:2]).corrected(frame)
+        step, mask = steps.get(stamp_ns, {}), masks.get(stamp_ns)
+        generation, latent = latents.get(stamp_ns, (None, None))
+        fault, detail = events.get(stamp_ns, (step.get("fault") or "", ""))
+        track = tracks.get(step.get("ticket"), track)
+        odometry = NO_ODOMETRY if line.odometry is None else Odometry(*line.odometry[at].tolist())
+        yield Tick(
+            float(times_s[at]),
+            frame,
+            mask.unpacked() if mask else None,
+            latent,
+            generation,
+            decision_of(record),
+            scale.enlarged(odometry),
+            Action(*([math.nan] * 2 if line.actions is None else line.actions[at].tolist())),
+            _latency_s(step) * scale.time,
+            Spot(*step["spot"]) if step.get("spot") else None,
+            track,
+            str(fault),
+            detail,
+            bool(fault) or at in line.endings,
+        )
+
+
+def _latency_s(step: Mapping[str, Any]) -> float:
+    """In lock-step the world waits, so a slow answer is not a late one."""
+    return (step.get("latency_ms") or math.nan) / 1000 if step.get("late_s") else math.nan
+
+
+def _events(states: list[tuple[int, Any]], decided: np.ndarray) -> dict[int, tuple[str, str]]:
+    """The gate's faults and takeovers, each at the last decision before it."""
+    found = {}
+    for at_ns, told in states:
+        before = int(np.searchsorted(decided, at_ns, "right")) - 1
+        if told.get("state") in _GATE_EVENTS and before >= 0:
+            found[int(decided[before])] = str(told.get("reason")), str(told.get("detail", ""))
+    return found
+
+
+def _replayed(
+    run: Run, path: Path, options: LogOptions, span_s: tuple[float, float]
+) -> Iterator[Tick]:
+    replayer = Replayer(run)
+    with open_steps(path, options) as steps:
+        for step in (each for each in steps.until(span_s[1]) if each.time_s >= span_s[0]):
+            replayer.decide(step, replayer.look(step), steps.is_own)
+            mask, latent, decision = replayer.thought
+            frame = step.frame
+            if frame is not None:
+                frame = lens_for(run.config, step.camera, *frame.shape[:2]).corrected(frame)
+            fault = step.ending if step.ending in (Ending.CRASH, Ending.TAKEOVER) else ""
+            yield Tick(
+                step.time_s,
+                frame,
+                mask,
+                latent,
+                run.trained().number,
+                decision,
+                step.odometry,
+                step.action,
+                fault=str(fault),
+                is_last=bool(step.ending),
+                is_recorded=False,
+            )
