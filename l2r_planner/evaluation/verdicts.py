@@ -46,8 +46,8 @@ _BY_GATE = {
     Cause.LATE: ("stale_camera", "stale_odometry", "stale_command", "gate_stalled"),
 }
 _WAIT_S, _DELAY_S, _DELAY_FIT = 0.35, 0.25, 1.5
-_UNSURE, _RAGGED, _LOST = 0.3, 0.05, 0.3
-_MISFIT_RAD, _BETTER, _SHIFT_M, _BOLD = 0.1, 2.0, 16.0, 1.25
+_UNSURE, _RAGGED, _LOST, _FAMILIAR = 0.5, 0.2, 0.3, 0.73
+_MISFIT_RAD, _BETTER, _SHIFT_M, _BOLD = 0.2, 2.0, 16.0, 1.25
 _SHORTFALL_MPS2, _HARD_MPS2 = 3.0, 7.0
 _BLAMED = 3
 
@@ -95,6 +95,8 @@ def _bad_memory(seen: Evidence) -> str | None:
 
 
 def _unfamiliar(seen: Evidence) -> str | None:
+    if seen.familiarity < _FAMILIAR:
+        return f"The last views were only {seen.familiarity:.0%} familiar; 90% is usual."
     if seen.lost_share > _LOST:
         return f"Memory had nothing like {seen.lost_share:.0%} of the last views."
     return None
