@@ -72,7 +72,7 @@ def bench_verdicts(
     for cause in INJECTIONS:
         counts = Counter(row["verdict"] for row in found[cause])
         confusion.append(
-            {"injected": cause, **{c: counts[c] for c in (*INJECTIONS, Cause.UNCLEAR)}}
+            {"injected": cause, **{str(c): counts[c] for c in (*INJECTIONS, Cause.UNCLEAR)}}
         )
         for way in dict.fromkeys(row["way"] for row in found[cause]):
             rows = [row for row in found[cause] if row["way"] == way]

@@ -18,7 +18,7 @@ def decision_record(decision: Decision) -> dict[str, Any]:
 
 def decision_of(record: Mapping[str, Any]) -> Decision:
     try:
-        told = {name: record[name] for name in _KNOWN & record.keys()} | {
+        told: dict[str, Any] = {name: record[name] for name in _KNOWN & record.keys()} | {
             "support": tuple(Support(**point) for point in record["support"]),
             "rejected": tuple(Option(*each) for each in record.get("rejected", ())),
             "path": tuple((x_m, y_m) for x_m, y_m in record.get("path", ())),

@@ -67,7 +67,7 @@ def figures(run: Run, mind: Mind, album: Album, tiler: Tiler) -> dict[str, Any]:
         ],
         "cells": {"size": _CELLS, "masks": _cells(points, shares, album)},
         "population": [
-            np.histogram2d(*part.T, _GRID, ((0, 1), (0, 1)))[0].astype(int)
+            np.histogram2d(part[:, 0], part[:, 1], _GRID, ((0, 1), (0, 1)))[0].astype(int)
             for part in (shares[~np.isin(phases, _LATER)], shares)
         ],
     }

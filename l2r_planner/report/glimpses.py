@@ -49,7 +49,8 @@ def _driven_again(
     run: Run, number: int, episode: Episode, wanted: list[Point]
 ) -> dict[Point, Pixels]:
     """Only as long as the odometry comes out as it was stored."""
-    plan, found = training_plan(run.config, episode.phase, number, len(episode)), {}
+    plan = training_plan(run.config, episode.phase, number, len(episode))
+    found: dict[Point, Pixels] = {}
     with open_worlds(run.config) as worlds:
         world = worlds(plan.track)
         assert isinstance(world, Simulator)

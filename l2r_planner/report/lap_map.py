@@ -108,7 +108,7 @@ def _corners(
         peaks = np.array([0, *peaks, count])
     spacing_m = course.stations_m[1]
     drives = np.split(np.arange(len(stations_m)), np.flatnonzero(trace.lasts[:-1]) + 1)
-    corners = []
+    corners: list[dict[str, Any]] = []
     for first, last in pairwise(peaks):
         nodes = np.arange(first, last) % count
         apex = nodes[course.limits_mps[nodes].argmin()]

@@ -51,7 +51,7 @@ def write_report(
                 f"The drive cites {len(album.unknown)} episodes that this run does not hold; "
                 "give the run as it was after the drive."
             )
-        layout = {"across": ACROSS, "perChunk": PER_CHUNK, "perSheet": PER_SHEET}
+        layout: dict[str, Any] = {"across": ACROSS, "perChunk": PER_CHUNK, "perSheet": PER_SHEET}
         layout |= {
             "mask": tiler.mask_size,
             "frame": tiler.frame_size,

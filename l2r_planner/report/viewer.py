@@ -117,7 +117,7 @@ class Viewer:
     def _told(self, tick: Tick) -> dict[str, Any]:
         decision, scale = tick.decision, self._scale
         per_value = KPH_PER_MPS / scale.time if self._run.config.is_racing else 1
-        support = []
+        support: list[list[Any]] = []
         for each in decision.support[:_SHOWN_POINTS]:
             is_place = decision.rule == "practised" and not support  # It has no view's steering.
             steer, point = (
