@@ -13,16 +13,21 @@ from support import ROOT, TRACK, cli, page_data
 from l2r_planner.benchmarks.forgetting import bench_forgetting
 from l2r_planner.benchmarks.injections import INJECTIONS, first_fault
 from l2r_planner.core.decisions import decision_of, decision_record
+from l2r_planner.core.plan import Phase, Plan
 from l2r_planner.core.progress import silent
 from l2r_planner.core.scale import Scale
 from l2r_planner.core.seeds import stream
 from l2r_planner.evaluation.evidence import Evidence
+from l2r_planner.evaluation.ticks import evaluated
 from l2r_planner.evaluation.verdicts import Cause, Names, weigh
+from l2r_planner.learning.agent import Agent
 from l2r_planner.perception import outline
 from l2r_planner.report.lap_map import Trace, lap_map
 from l2r_planner.report.page import write_report
 from l2r_planner.sim import limit
 from l2r_planner.sim.circuit import chord_lengths
+from l2r_planner.sim.conditions import Conditions
+from l2r_planner.sim.simulator import Simulator
 from l2r_planner.sim.tracks import load_track
 from l2r_planner.store.run import STARTER_PATH, Run
 
@@ -31,16 +36,28 @@ HOSTILE = "</script><img src=x onerror=alert(1)><!--"
 
 
 def fault(cause, way):
-    drives = (first_fault(STARTER, CIRCUIT, INJECTIONS[cause][way], stream(n)) for n in range(6))
+    drives = (
+        first_fault(STARTER, CIRCUIT, INJECTIONS[cause][way], stream("test", n)) for n in range(6)
+    )
     return next(filter(None, drives))
 
 
 @pytest.mark.parametrize(
     ("cause", "way"),
-    [(Cause.BAD_MASK, 1), (Cause.UNFAMILIAR, 0), (Cause.BAD_MEMORY, 0), (Cause.LATE, 0)],
+    [(Cause.BAD_MASK, 1), (Cause.UNFAMILIAR, 0), (Cause.BAD_MEMORY, 0)],
 )
 def test_the_verdict_names_the_cause_that_was_injected(cause, way):
     assert weigh(Evidence(*fault(cause, way)))[0] is cause
+
+
+def test_a_delay_that_the_log_does_not_show_is_found_from_the_yaw_rate():
+    agent, world = (
+        Agent(STARTER.trained(), STARTER.config),
+        Simulator(CIRCUIT, Conditions(delay_steps=4)),
+    )
+    ticks = evaluated(agent, world, Plan(phase=Phase.RACE, track=TRACK, seed=0, max_steps=70))
+    seen = Evidence(list(ticks), agent)
+    assert (weigh(seen)[0], seen.delay[0]) == (Cause.LATE, pytest.approx(0.4))
 
 
 @pytest.fixture(scope="module")
