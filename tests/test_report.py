@@ -55,7 +55,7 @@ def test_a_delay_that_the_log_does_not_show_is_found_from_the_yaw_rate():
         Agent(STARTER.trained(), STARTER.config),
         Simulator(CIRCUIT, Conditions(delay_steps=4)),
     )
-    ticks = evaluated(agent, world, Plan(phase=Phase.RACE, track=TRACK, seed=0, max_steps=70))
+    ticks = evaluated(agent, world, Plan(phase=Phase.RACE, track=TRACK, seed=0, max_steps=160))
     seen = Evidence(list(ticks), agent)
     assert (weigh(seen)[0], seen.delay[0]) == (Cause.LATE, pytest.approx(0.4))
 
