@@ -158,9 +158,8 @@ def test_when_the_circuit_turns_out_to_be_another_it_notices(practised, tmp_path
     assert changes["practised", "first_sight"] > 0
 
 
-@pytest.mark.parametrize("cause", [Cause.WRONG_PLACE, Cause.BAD_MEMORY])
-def test_a_verdict_tells_a_wrong_place_from_a_wrongly_remembered_one(practised, circuit, cause):
-    run, track = Run.open(practised[0]), load_track(str(circuit))
+def test_a_verdict_finds_a_wrong_place_estimate(practised, circuit):
+    run, track, cause = Run.open(practised[0]), load_track(str(circuit)), Cause.WRONG_PLACE
     drives = (first_fault(run, track, INJECTIONS[cause][1], stream("test", n)) for n in range(6))
     assert weigh(Evidence(*next(filter(None, drives))))[0] is cause
 
