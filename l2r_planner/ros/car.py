@@ -10,6 +10,7 @@ from l2r_planner.ros.checks import check_job
 from l2r_planner.ros.options import GraphOptions, node_parameters
 from l2r_planner.ros.processes import NodeProcesses, parameter_arguments
 from l2r_planner.ros.topics import Topics, nodes_namespace
+from l2r_planner.ros.transport import car_variables
 from l2r_planner.store.run import Run
 
 _LOOK_S = 0.5
@@ -22,11 +23,12 @@ def car_nodes(
     """In this shell's domain. Without a folder for `logs`, they go to standard error."""
     check_job(options, run)
     namespace = nodes_namespace(namespace)
-    Topics.of(options.vehicle, namespace)
+    topics = Topics.of(options.vehicle, namespace)
     with TemporaryDirectory(prefix="l2r-planner-") as folder:
         arguments = parameter_arguments(node_parameters(options, run), Path(folder))
         arguments += ["-r", f"__ns:={namespace}"]
-        with closing(NodeProcesses(options.executables, arguments, logs)) as nodes:
+        variables = car_variables(topics, namespace, Path(folder))
+        with closing(NodeProcesses(options.executables, arguments, logs, variables)) as nodes:
             yield nodes
 
 

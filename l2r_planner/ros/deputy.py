@@ -1,6 +1,7 @@
 """A small process beside the gate, which sends its stops if the gate dies or hangs.
 
-It reads the gate's pulse from a pipe, and has no publisher until that fails.
+It reads the gate's pulse from a pipe, and has no publisher until that fails. Through another pipe
+it tells whether it has found the vehicle.
 """
 
 import json
@@ -11,6 +12,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -22,7 +24,14 @@ from l2r_planner.ros import names
 from l2r_planner.ros.context import ros_context
 
 _BEAT, _FAREWELL = b".", b"!"
-_TICK_S, _WAKE_S = 0.02, 5.0
+_ALONE, _FOUND = b"0", b"1"
+_TICK_S, _WAKE_S, _LOOK_S = 0.02, 5.0, 0.2
+
+
+def has_reader(node: Any, topic: str) -> bool:
+    """Other than those of ours that only look on."""
+    readers = node.get_subscriptions_info_by_topic(topic)
+    return any(each.node_name not in names.ONLOOKERS for each in readers)
 
 
 class Deputy:
@@ -41,6 +50,11 @@ class Deputy:
             self._child.wait()
             self._start()
 
+    def is_ready(self, needs_reader: bool) -> bool:
+        assert self._child.stdout
+        self._said = (self._child.stdout.read() or self._said)[-1:]
+        return self._said == _FOUND or (self._said == _ALONE and not needs_reader)
+
     def close(self) -> None:
         self._sent(_FAREWELL)
         try:
@@ -49,12 +63,12 @@ class Deputy:
             self._child.kill()
 
     def _start(self) -> None:
-        quiet = subprocess.DEVNULL
+        pipe, self._said = subprocess.PIPE, b""
         self._child = subprocess.Popen(
-            self._line, 0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet
+            self._line, 0, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
         )
-        assert self._child.stdin
-        os.set_blocking(self._child.stdin.fileno(), False)
+        for end in filter(None, (self._child.stdin, self._child.stdout)):
+            os.set_blocking(end.fileno(), False)
 
     def _sent(self, word: bytes) -> bool:
         assert self._child.stdin
@@ -65,7 +79,7 @@ class Deputy:
         return True
 
 
-def _watch(namespace: str, timeout_s: float, told: list[list[str]]) -> None:
+def _watch(namespace: str, timeout_s: float, told: list[list[str]], gate: int) -> None:
     node = rclpy.create_node(names.DEPUTY_NODE, namespace=namespace, start_parameter_services=False)
     stops = {
         topic: deserialize_message(bytes.fromhex(data), getattr(import_module(module), name))
@@ -81,7 +95,13 @@ def _watch(namespace: str, timeout_s: float, told: list[list[str]]) -> None:
                 message.header.stamp = node.get_clock().now().to_msg()
             publishers[topic].publish(message)
 
+    said, looked_s = b"", 0.0
     while True:
+        if time.monotonic() - looked_s > _LOOK_S:
+            looked_s, word = time.monotonic(), _FOUND if has_reader(node, told[0][0]) else _ALONE
+            with suppress(BrokenPipeError):
+                os.write(gate, word * (word != said))
+            said = word
         if not select.select([0], [], [], _TICK_S if publishers else timeout_s)[0]:
             stop()
         elif words := os.read(0, 4096):
@@ -92,12 +112,17 @@ def _watch(namespace: str, timeout_s: float, told: list[list[str]]) -> None:
         else:
             break
     stop()
-    successors: list[Any] = []
-    node.create_subscription(DiagnosticArray, names.GATE, successors.append, 1)
+    # The vehicle may not hear a new gate at once, so it gives way only to one that drives.
+    told_by_next: list[Any] = []
+    node.create_subscription(DiagnosticArray, names.GATE, told_by_next.append, 1)
     until_s = time.monotonic() + _WAKE_S
-    while not successors and time.monotonic() < until_s:
+    while not any(map(_drives, told_by_next)) and time.monotonic() < until_s:
         stop()
         rclpy.spin_once(node, timeout_sec=_TICK_S)
+
+
+def _drives(status: Any) -> bool:
+    return any((pair.key, pair.value) == ("state", '"driving"') for pair in status.status[0].values)
 
 
 if __name__ == "__main__":
@@ -107,5 +132,7 @@ if __name__ == "__main__":
         signal.SIGHUP,
     ):  # These reach the gate too, which then ends it.
         signal.signal(number, signal.SIG_IGN)
+    to_gate = os.dup(1)
+    os.dup2(2, 1)  # Fast DDS logs to standard output.
     with ros_context([]):
-        _watch(*json.loads(sys.argv[1]))
+        _watch(*json.loads(sys.argv[1]), gate=to_gate)  # type: ignore[misc]

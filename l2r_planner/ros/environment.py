@@ -3,7 +3,6 @@
 import os
 import socket
 from functools import cache
-from pathlib import Path
 
 from l2r_planner.core.errors import GraphError, require
 
@@ -16,8 +15,6 @@ _PACKAGES = (
     "std_srvs",
 )
 _DOMAINS = range(42, 100)
-_PROFILE = Path(__file__).with_name("fastdds.xml")
-_PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
 
 
 def require_ros() -> None:
@@ -32,14 +29,6 @@ def require_ros() -> None:
 def require_ackermann() -> None:
     remedy = "install ros-$ROS_DISTRO-ackermann-msgs, or with the wheels run `make ackermann`"
     require("ackermann_msgs", "an Ackermann vehicle", remedy)
-
-
-def transport_variables() -> dict[str, str]:
-    """Room for camera frames in Fast DDS's shared memory, unless the user has a profile."""
-    if any(name in os.environ for name in _PROFILE_VARIABLES):
-        return {}
-    is_old = os.environ.get("ROS_DISTRO") == "jazzy"  # Later ones warn about the old name.
-    return {_PROFILE_VARIABLES[is_old]: str(_PROFILE)}
 
 
 def simulation_variables(domain: int | None = None) -> dict[str, str]:

@@ -104,11 +104,11 @@ class GateInputs:
         if self._phase is Phase.STRAIGHT:  # Phase I has no masks.
             self.gate.heard("camera", now_s)
 
-    def update(self) -> None:
+    def update(self, unready: Trouble | None) -> None:
         # A simulator's training starts some episodes facing the grass.
         self.gate.troubles["nodes"] = self.roll.trouble("" if self._phase.races else "no_road")
         not_yet = self.roll.not_ready() or (_UNFAMILIAR if self.share < _STARTING_SHARE else None)
-        state = self.gate.update(time.monotonic(), not_yet).state
+        state = self.gate.update(time.monotonic(), not_yet or unready).state
         self._is_new &= state not in (State.DRIVING, State.FAULT)
 
     def _listen(self) -> None:

@@ -8,6 +8,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Joy
 
 from l2r_planner.ros import messages, names, qos
+from l2r_planner.ros.deputy import has_reader
 from l2r_planner.ros.drive_messages import DriveMessages
 from l2r_planner.ros.node import GraphNode
 from l2r_planner.ros.tap import type_name
@@ -44,6 +45,11 @@ class GateOutputs:
         ]
         return [(publisher.topic_name, stop) for publisher, stop in found if publisher]
 
+    @property
+    def is_heard(self) -> bool:
+        publisher = self._theirs or self._own
+        return publisher is not None and has_reader(self._node, publisher.topic_name)
+
     def problem(self) -> str:
         """Why the vehicle may not be hearing the gate, or the gate alone."""
         if not (publisher := self._theirs or self._own):
@@ -52,7 +58,7 @@ class GateOutputs:
         readers = self._node.get_subscriptions_info_by_topic(topic)
         if others := {each.topic_type for each in readers} - {kind}:
             return f"{topic} is read as {', '.join(sorted(others))}, and the gate sends {kind}"
-        if all(each.node_name in names.ONLOOKERS for each in readers):
+        if not self.is_heard:
             return f"nothing subscribes to {topic}; check vehicle.drive_topic"
         writers = {each.node_name for each in self._node.get_publishers_info_by_topic(topic)}
         rivals = sorted(writers - {self._node.get_name(), names.DEPUTY_NODE})

@@ -9,10 +9,11 @@ from tempfile import TemporaryDirectory
 from l2r_planner.core.progress import Progress, silent
 from l2r_planner.ros.checks import check_job
 from l2r_planner.ros.context import ros_context
-from l2r_planner.ros.environment import simulation_variables, transport_variables
+from l2r_planner.ros.environment import simulation_variables
 from l2r_planner.ros.nodes.coach import CoachNode
 from l2r_planner.ros.options import GraphOptions, node_parameters
 from l2r_planner.ros.processes import NodeProcesses, parameter_arguments
+from l2r_planner.ros.transport import transport_variables
 from l2r_planner.store.run import Run
 
 

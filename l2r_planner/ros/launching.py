@@ -1,7 +1,9 @@
 """Turns the tables of a launch file into a launch description."""
 
+import atexit
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from l2r_planner.core.errors import ConfigError, GraphError
@@ -10,7 +12,8 @@ from l2r_planner.ros.checks import check_job
 from l2r_planner.ros.environment import replay_variables, simulation_variables
 from l2r_planner.ros.names import DRIVE, NAMESPACE, REPLAYED_DRIVE
 from l2r_planner.ros.options import node_parameters, resolve, split_options
-from l2r_planner.ros.topics import nodes_namespace
+from l2r_planner.ros.topics import Topics, nodes_namespace
+from l2r_planner.ros.transport import car_variables
 from l2r_planner.store.run import STARTER, Run, agent_path
 
 _RESPAWN_S = 0.5
@@ -49,6 +52,13 @@ def isolation(parameters: Mapping[str, Any]) -> tuple[dict[str, str], list[tuple
     return {} if parameters["job"] in ("record", "car", "trainer") else simulation_variables(), []
 
 
+def _car_variables(parameters: Mapping[str, Any], namespace: str) -> dict[str, str]:
+    folder = TemporaryDirectory(prefix="l2r-planner-")
+    atexit.register(folder.cleanup)
+    options, _ = split_options({k: v for k, v in parameters.items() if k.startswith("vehicle.")})
+    return car_variables(Topics.of(options.vehicle, namespace), namespace, Path(folder.name))
+
+
 def _copied(settings: Mapping[str, Any], out: Path) -> Path:
     options, own = split_options(settings)
     if options.job != "practice":
@@ -85,6 +95,8 @@ def launch_description(
         namespace = given["namespace"]
         if respawns or parameters["vehicle.message"] != "none":
             namespace = nodes_namespace(namespace)
+        if respawns:
+            variables |= _car_variables(parameters, namespace)
         typed = {
             name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
             for name, value in parameters.items()

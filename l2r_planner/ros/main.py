@@ -9,8 +9,9 @@ from importlib import import_module
 from typing import Any
 
 from l2r_planner.core.errors import ConfigError, PlannerError
-from l2r_planner.ros.environment import require_ros, transport_variables
+from l2r_planner.ros.environment import require_ros
 from l2r_planner.ros.names import CONDUCTORS, EXECUTABLES, STACK, THINKERS
+from l2r_planner.ros.transport import transport_variables
 
 
 class _StopError(Exception):

@@ -13,7 +13,7 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from l2r_planner.core.errors import MessageError
 from l2r_planner.core.types import Odometry
-from l2r_planner.ros import names, qos
+from l2r_planner.ros import heap, names, qos
 from l2r_planner.ros.managed import ManagedNode
 from l2r_planner.ros.messages import odometry_from_msg, record_to_msg, stamp_of
 from l2r_planner.ros.records import GenerationRecord, pack, unpack
@@ -99,6 +99,7 @@ class GraphNode(ManagedNode):
         def adopt(generation: Generation | None) -> None:
             if generation and generation.number != self.state["generation"]:
                 load(generation)
+                heap.give_back()
                 self.report(generation=generation.number)
 
         def announced(message: DiagnosticArray) -> None:

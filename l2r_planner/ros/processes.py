@@ -1,6 +1,7 @@
 """Starts nodes as child processes, where there is no `ros2 launch`."""
 
 import ctypes
+import os
 import signal
 import subprocess
 import sys
@@ -37,8 +38,14 @@ class NodeProcesses:
     Without a `log_folder`, they write to this process's standard error.
     """
 
-    def __init__(self, nodes: Iterable[str], arguments: list[str], log_folder: Path | None) -> None:
-        self._arguments, self._log_folder = arguments, log_folder
+    def __init__(
+        self,
+        nodes: Iterable[str],
+        arguments: list[str],
+        log_folder: Path | None,
+        variables: Mapping[str, str] | None = None,
+    ) -> None:
+        self._arguments, self._log_folder, self._variables = arguments, log_folder, variables or {}
         self.children = {name: self._start(name) for name in nodes}
 
     def restart(self) -> None:
@@ -74,6 +81,7 @@ class NodeProcesses:
         with (folder / f"{name}.log").open("ab") if folder else nullcontext(2) as log:
             return subprocess.Popen(
                 [sys.executable, "-m", "l2r_planner.ros.main", name, *self._arguments],
+                env={**os.environ, **self._variables},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -24,10 +24,11 @@ from l2r_planner.logs.sources import open_steps
 from l2r_planner.logs.writer import BagWriter
 from l2r_planner.ros import messages
 from l2r_planner.ros.context import ros_context
-from l2r_planner.ros.environment import simulation_variables, transport_variables
+from l2r_planner.ros.environment import simulation_variables
 from l2r_planner.ros.launching import graph_parameters, isolation
 from l2r_planner.ros.nodes.player import PlayerNode
 from l2r_planner.ros.processes import NodeProcesses, parameter_arguments
+from l2r_planner.ros.transport import transport_variables
 from l2r_planner.store.run import Run
 
 

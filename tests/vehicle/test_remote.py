@@ -14,8 +14,8 @@ import pytest
 from cars import PATIENT
 from support import command
 
-from l2r_planner.ros.environment import transport_variables
 from l2r_planner.ros.faults import updates
+from l2r_planner.ros.transport import transport_variables
 from l2r_planner.store.run import Run
 
 APART = ["unshare", "--net", "--mount"]

@@ -11,9 +11,9 @@ from l2r_planner.ros.context import ros_context
 from l2r_planner.ros.doctor.install import Finding, judged
 from l2r_planner.ros.doctor.listener import Listener
 from l2r_planner.ros.doctor.live import Examination
-from l2r_planner.ros.environment import transport_variables
 from l2r_planner.ros.options import GraphOptions
 from l2r_planner.ros.topics import nodes_namespace
+from l2r_planner.ros.transport import transport_variables
 
 
 def visit(

@@ -16,13 +16,14 @@ from l2r_planner.core.errors import GraphError
 from l2r_planner.ros import names, qos
 from l2r_planner.ros.car import car_nodes
 from l2r_planner.ros.context import ros_context
-from l2r_planner.ros.environment import simulation_variables, transport_variables
+from l2r_planner.ros.environment import simulation_variables
 from l2r_planner.ros.faults.stand_in import StandInCar
 from l2r_planner.ros.messages import record_from_msg
 from l2r_planner.ros.options import resolve
 from l2r_planner.ros.processes import NodeProcesses
 from l2r_planner.ros.records import GateRecord, StepRecord, unpack
 from l2r_planner.ros.topics import nodes_namespace
+from l2r_planner.ros.transport import transport_variables
 from l2r_planner.sim.worlds import open_worlds
 from l2r_planner.store.run import Run
 from l2r_planner.vehicle.gate import State

@@ -22,6 +22,7 @@ from l2r_planner.vehicle.governor import HALT, Command, Governor
 TICK_S = 0.02
 _LAST_STOPS, _LEFT_S, _STANDING_MPS, _WIRING_S = 10, 2.0, 0.1, 2.0
 _LEFT = Command(Action(0.5, STOP.accel), 0.0)
+_NO_DEPUTY = Trouble("node_missing", f"{names.DEPUTY_NODE} has not found the vehicle yet")
 
 
 class SafetyGateNode(GraphNode):
@@ -86,7 +87,7 @@ class SafetyGateNode(GraphNode):
         silent_s = time.monotonic() - self._sent_s
         if self._status.state is State.DRIVING and silent_s > self.options.gate.heartbeat_s:
             self._gate.latch(Trouble("gate_stalled", f"the gate stood still for {silent_s:.2f} s"))
-        self._hearing.update()
+        self._hearing.update(None if self._has_deputy() else _NO_DEPUTY)
         was, status = self._status, self._gate.status
         if status.state is not State.DRIVING:
             self._governor.halt()
@@ -95,6 +96,11 @@ class SafetyGateNode(GraphNode):
         if self._logbook:
             self._logbook.follow(status, time.monotonic())
         self._announce(status)
+
+    def _has_deputy(self) -> bool:
+        """A car does not start until a deputy could stop it."""
+        deputy = self._deputy
+        return not deputy or deputy.is_ready(True) or deputy.is_ready(self._outputs.is_heard)
 
     def _announce(self, status: Status) -> None:
         if status != self._status:

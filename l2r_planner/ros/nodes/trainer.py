@@ -13,7 +13,7 @@ from std_srvs.srv import Trigger
 from l2r_planner.core.errors import PlannerError, RunError
 from l2r_planner.learning.learner import Learner
 from l2r_planner.learning.schedule import Tally
-from l2r_planner.ros import names, qos
+from l2r_planner.ros import heap, names, qos
 from l2r_planner.ros.node import GraphNode
 from l2r_planner.ros.parcels import Sender
 from l2r_planner.ros.records import GateRecord, GenerationRecord, pack, unpack
@@ -155,6 +155,7 @@ class TrainerNode(GraphNode):
             return
         work, updated, self._work, self._updated = self._work, self._updated, None, None
         self._catch_up()
+        heap.give_back()
         self.report(job=None, updating=False)
         if updated is not None:
             updated.set_result(None)
