@@ -56,7 +56,15 @@ setup(
             *("panda3d==1.10.13", "panda3d-gltf==0.13", "panda3d-simplepbr==0.10"),
             *("lxml", "matplotlib", "pandas", "psutil", "pygame-ce", "seaborn", "tqdm"),
         ],
-        "bench": ["matplotlib>=3.8", "sb3-contrib>=2.7", "stable-baselines3>=2.7"],
+        "subgoals": ["gymnasium-robotics>=1.4", "matplotlib>=3.8", "mujoco>=3.2"],
+        "ray": ["ray>=2.40"],
+        "test": ["hypothesis", "pytest"],  # colcon looks here for its test runner.
+        "bench": [
+            "faiss-cpu>=1.9",
+            "matplotlib>=3.8",
+            "sb3-contrib>=2.7",
+            "stable-baselines3>=2.7",
+        ],
     },
     entry_points={
         "console_scripts": [

@@ -55,3 +55,4 @@
       start_yaw_rad: 1.1
       varied_share: 0.0
       threads: 1
+      device: auto

@@ -50,3 +50,4 @@
       start_yaw_rad: 0.8
       varied_share: 0.4
       threads: 1
+      device: auto

@@ -8,12 +8,14 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import scipy
 
 from l2r_planner.core.errors import ConfigError
-from l2r_planner.core.types import Mask
+from l2r_planner.core.types import Floats, Mask
 from l2r_planner.evaluation.masks import iou
 from l2r_planner.sim.arrival import wire
 from l2r_planner.sim.camera import Viewpoint
+from l2r_planner.sim.circuit import Circuit
 from l2r_planner.sim.renderer import Renderer
 from l2r_planner.sim.tracks import load_track
 
@@ -24,7 +26,7 @@ _NORTH, _EAST = wire.LONGITUDE, wire.LATITUDE  # The client puts metres in their
 def compare_with_arrival(archive: Path, frames: int | None = None) -> dict[str, float]:
     """IoU of the road and of the ground beside it, over the archive's first `frames`."""
     renderer, rows = Renderer(load_track("thruxton")), []
-    for view, theirs in islice(_frames(archive), frames):
+    for _, view, theirs in islice(_frames(archive), frames):
         ours, theirs = renderer.mask(view)[GROUND_ROWS], theirs[GROUND_ROWS]
         rows.append((iou(ours, theirs), iou(~ours, ~theirs)))
     if not rows:
@@ -38,7 +40,17 @@ def compare_with_arrival(archive: Path, frames: int | None = None) -> dict[str, 
     }
 
 
-def _frames(archive: Path) -> Iterator[tuple[Viewpoint, Mask]]:
+def true_places(archive: Path, circuit: Circuit) -> tuple[Floats, Floats]:
+    """Each step's station, and how far its centre is outside the road, in the order of driving."""
+    steps = sorted((number, view.x_m, view.y_m) for number, view, _ in _frames(archive))
+    places = np.array(steps)[:, 1:]
+    nearest = scipy.spatial.KDTree(circuit.centre).query(places)[1]
+    left_m = np.sum((places - circuit.centre[nearest]) * circuit.normals[nearest], axis=1)
+    off_m = np.maximum(left_m - circuit.left_m[nearest], -left_m - circuit.right_m[nearest])
+    return nearest * circuit.spacing_m, off_m
+
+
+def _frames(archive: Path) -> Iterator[tuple[int, Viewpoint, Mask]]:
     try:
         with tarfile.open(archive, "r|*") as steps:
             for member in steps:
@@ -48,6 +60,7 @@ def _frames(archive: Path) -> Iterator[tuple[Viewpoint, Mask]]:
                     view = Viewpoint(
                         pose[_EAST], pose[_NORTH], wire.compass_rad(pose[wire.COMPASS])
                     )
-                    yield view, step["img_front_seg"][..., 1] == wire.ROAD_RGB[1]
+                    number = int(Path(member.name).stem.rpartition("_")[2])
+                    yield number, view, step["img_front_seg"][..., 1] == wire.ROAD_RGB[1]
     except (OSError, tarfile.TarError, zipfile.BadZipFile, KeyError, ValueError) as error:
         raise ConfigError(f"{archive} is not a tar archive of recorded steps: {error}") from error

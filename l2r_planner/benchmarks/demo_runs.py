@@ -2,8 +2,10 @@
 
 import shutil
 import time
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from l2r_planner.core.progress import silent
 from l2r_planner.learning.local import local_rig
@@ -26,10 +28,15 @@ def imported(log: Path, out: Path) -> Dataset:
     return Dataset.open(out)
 
 
-def learned(dataset: Dataset, out: Path, preset: str | None = None) -> tuple[Run, float]:
+def learned(
+    dataset: Dataset,
+    out: Path,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> tuple[Run, float]:
     """The run, and the seconds that it took."""
     started_s = time.monotonic()
-    run = run_to_train(out, {}, preset, partial(settings_from, [dataset]))
+    run = run_to_train(out, settings or {}, preset, partial(settings_from, [dataset]))
     with local_rig(run, silent) as rig:
         rig.learn_from([dataset])
     return run, time.monotonic() - started_s

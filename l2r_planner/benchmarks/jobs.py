@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from l2r_planner.benchmarks.pool import in_processes
+from l2r_planner.benchmarks.pool import Workers, in_processes
 from l2r_planner.core.errors import OutputError
 from l2r_planner.core.progress import Progress
 from l2r_planner.store.files import reading_json, write_json
@@ -24,7 +24,7 @@ class Job(NamedTuple):
 
 
 def measured(
-    jobs: Sequence[Job], measures: Measures, workers: int, progress: Progress
+    jobs: Sequence[Job], measures: Measures, workers: Workers, progress: Progress
 ) -> dict[str, list[Row]]:
     """Each group's rows. All training comes before the rest."""
     missing = [

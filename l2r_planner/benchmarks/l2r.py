@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import mean
 
 from l2r_planner.benchmarks.jobs import Job, Row, measured
+from l2r_planner.benchmarks.pool import Workers
 from l2r_planner.core.config import BUILT_IN, L2R
 from l2r_planner.core.plan import Phase, Plan
 from l2r_planner.core.progress import Progress
@@ -23,7 +24,7 @@ def bench_l2r(
     seeds: int,
     laps: int,
     out: Path,
-    workers: int,
+    workers: Workers,
     progress: Progress,
 ) -> dict[str, Row]:
     agent = {"run": str(run.path), "generation": run.trained().number, "laps": laps}

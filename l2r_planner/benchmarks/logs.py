@@ -13,6 +13,7 @@ from l2r_planner.benchmarks import log_speed
 from l2r_planner.benchmarks.demo_runs import fresh, imported, learned
 from l2r_planner.benchmarks.jobs import Job, Measures, Row, measured
 from l2r_planner.benchmarks.noisy_laps import dataset_of_laps
+from l2r_planner.benchmarks.pool import Workers
 from l2r_planner.core.config import PRESETS
 from l2r_planner.core.errors import ConfigError
 from l2r_planner.core.plan import Phase, Plan
@@ -48,7 +49,12 @@ _AGREEMENT = ("frames", "steer_r2", "steer_r2_straight", "steer_r2_repeat_last",
 
 
 def bench_logs(
-    parts: Sequence[str], data: Path | None, terms: Row, out: Path, workers: int, progress: Progress
+    parts: Sequence[str],
+    data: Path | None,
+    terms: Row,
+    out: Path,
+    workers: Workers,
+    progress: Progress,
 ) -> dict[str, list[Row]]:
     """`terms` has the `tracks`, `presets` and `seeds` of the laps, and the bag's `gigabytes`."""
     jobs = []

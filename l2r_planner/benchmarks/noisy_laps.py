@@ -45,13 +45,15 @@ def record_laps(simulator: Simulator, seed: int, laps: int, bag: Path) -> Score:
     return simulator.score()
 
 
-def dataset_of_laps(simulator: Simulator, folder: Path, laps: int = 5) -> tuple[Dataset, Score]:
+def dataset_of_laps(
+    simulator: Simulator, folder: Path, laps: int = 5, seed: int = 0
+) -> tuple[Dataset, Score]:
     """Recorded and imported. The frames that `label` picks get true masks, as if drawn."""
-    score = record_laps(simulator, 0, laps, folder / "laps.mcap")
+    score = record_laps(simulator, seed, laps, folder / "laps.mcap")
     labels = Labels(imported(folder / "laps.mcap", folder / "dataset"))
     (folder / "laps.mcap").unlink()
     picked = set(diverse(labels.frames(), LABELS))
-    for number, _ in enumerate(noisy_laps(simulator, 0, laps)):
+    for number, _ in enumerate(noisy_laps(simulator, seed, laps)):
         if (name := labels.dataset.recordings[0].name(number)) in picked:
             labels.write(name, simulator.true_mask())
     return labels.dataset, score

@@ -6,6 +6,7 @@ from statistics import mean, pstdev
 from typing import Any, NamedTuple
 
 from l2r_planner.benchmarks.jobs import Job, Row, measured
+from l2r_planner.benchmarks.pool import Workers
 from l2r_planner.benchmarks.racing_jobs import train
 from l2r_planner.core.config import Config
 from l2r_planner.core.errors import ConfigError
@@ -61,7 +62,7 @@ def trials(
 
 
 def bench_outside(
-    chosen: Sequence[Trial], out: Path, workers: int, progress: Progress
+    chosen: Sequence[Trial], out: Path, workers: Workers, progress: Progress
 ) -> dict[str, Row]:
     jobs = [job for trial in chosen for job in _jobs(trial, out)]
     groups = measured(jobs, {"train": train, "drive": drive}, workers, progress)

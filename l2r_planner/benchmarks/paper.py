@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from l2r_planner.benchmarks.pool import in_processes
+from l2r_planner.benchmarks.pool import Workers, in_processes
 from l2r_planner.benchmarks.trial import Result, Trial
 from l2r_planner.core.errors import OutputError, require
 from l2r_planner.core.progress import Progress
@@ -24,7 +24,7 @@ _Job = tuple[str, Trial, Path]
 
 
 def bench_paper(
-    trials: Sequence[Trial], peers: bool, out: Path, jobs: int, progress: Progress
+    trials: Sequence[Trial], peers: bool, out: Path, jobs: Workers, progress: Progress
 ) -> dict[str, Any]:
     """Each result is saved in `out` as it comes, and is not measured again."""
     for module in ("stable_baselines3", "matplotlib"):

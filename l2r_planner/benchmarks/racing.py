@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from l2r_planner.benchmarks.jobs import Job, Row, measured
+from l2r_planner.benchmarks.pool import Workers
 from l2r_planner.benchmarks.racing_jobs import MEASURES
 from l2r_planner.core.config import PRESETS
 from l2r_planner.core.errors import ConfigError, require
@@ -33,7 +34,9 @@ class Programme:
     parts: list[str]
 
 
-def bench_racing(programme: Programme, workers: int, progress: Progress) -> dict[str, list[Row]]:
+def bench_racing(
+    programme: Programme, workers: Workers, progress: Progress
+) -> dict[str, list[Row]]:
     """Each group's rows. A result is saved as it comes, and is not measured again."""
     if unknown := set(programme.parts) - set(PARTS):
         raise ConfigError(f"there is no part {min(unknown)!r}; choose from {', '.join(PARTS)}")

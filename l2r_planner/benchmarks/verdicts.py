@@ -6,6 +6,7 @@ from typing import Any
 
 from l2r_planner.benchmarks.injections import INJECTIONS, NEED_PRACTICE, first_fault
 from l2r_planner.benchmarks.jobs import Job, Row, measured
+from l2r_planner.benchmarks.pool import Workers
 from l2r_planner.core.errors import RunError
 from l2r_planner.core.plan import Phase, Plan
 from l2r_planner.core.progress import Progress
@@ -56,7 +57,7 @@ def inject(out: Path, cause: str, way: int, trials: int) -> list[Row]:
 
 
 def bench_verdicts(
-    out: Path, faults: int, workers: int, progress: Progress
+    out: Path, faults: int, workers: Workers, progress: Progress
 ) -> dict[str, list[Row]]:
     def job(group: str, measure: str, name: str, **terms: Any) -> Job:
         return Job(group, measure, terms, out / "results" / f"{name.replace(' ', '-')}.json")

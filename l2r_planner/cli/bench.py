@@ -7,7 +7,15 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from l2r_planner.cli import bench_faults, bench_logs, bench_reasons, bench_sims, options
+from l2r_planner.cli import (
+    bench_faults,
+    bench_logs,
+    bench_reasons,
+    bench_sims,
+    bench_speed,
+    bench_subgoals,
+    options,
+)
 from l2r_planner.cli.output import answer, check_writable, progress_bars, table
 
 app = typer.Typer(help="Reproduce a published table.", no_args_is_help=True)
@@ -15,6 +23,9 @@ app.command()(bench_faults.faults)
 app.command()(bench_logs.logs)
 app.command()(bench_reasons.verdicts)
 app.command()(bench_reasons.forgetting)
+app.command()(bench_subgoals.subgoals)
+app.command()(bench_speed.latency)
+app.command()(bench_speed.scale)
 app.command()(bench_sims.l2r)
 app.command()(bench_sims.outside)
 
@@ -41,7 +52,8 @@ def racing(
     laps: Annotated[int, Option(min=1, max=100, help="Laps in each test.")] = 3,
     practice_steps: Annotated[int, Option(min=1, max=1_000_000, help="On each circuit.")] = 18_000,
     rl_steps: Annotated[int, Option(min=4, max=1_000_000, help="For SAC and TQC.")] = 40_000,
-    jobs: Annotated[int, Option(min=1, max=256, help="Processes at once.")] = 2,
+    jobs: options.Jobs = 0,
+    ray: options.Ray = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
     as_json: options.AsJson = False,
@@ -62,7 +74,7 @@ def racing(
     sizes = (seeds, costly_seeds, spread, laps, practice_steps, rl_steps)
     with progress_bars() as progress:
         programme = Programme(out, tracks, *sizes, settings, part or list(PARTS))
-        groups = bench_racing(programme, jobs, progress)
+        groups = bench_racing(programme, ray or jobs, progress)
     figures = {
         title.lower(): {name: summary(rows) for name, rows in lines.items()}
         for title, lines in sections(groups).items()
@@ -81,7 +93,8 @@ def paper(
     laps: Annotated[int, Option(min=1, max=100, help="Laps in each test.")] = 3,
     checkpoints: Annotated[int, Option(min=1, max=100, help="Tests during training.")] = 10,
     peers: Annotated[bool, Option(help="Also measure SAC, Random and the MPC.")] = True,
-    jobs: Annotated[int, Option(min=1, max=256, help="Processes at once.")] = 2,
+    jobs: options.Jobs = 0,
+    ray: options.Ray = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
     as_json: options.AsJson = False,
@@ -99,7 +112,7 @@ def paper(
     ]
     check_writable(out / FIGURE)
     with progress_bars() as progress:
-        result = bench_paper(trials, peers, out, jobs, progress)
+        result = bench_paper(trials, peers, out, ray or jobs, progress)
     answer(result, as_json, _paper_text(result))
 
 

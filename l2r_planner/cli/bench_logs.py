@@ -29,7 +29,8 @@ def logs(
     ] = None,
     seeds: Annotated[int, Option(min=1, max=100, help="Races after those laps, from seed 0.")] = 5,
     gigabytes: Annotated[float, Option(min=0.01, max=1000, help="The big bag's size.")] = 10.0,
-    jobs: Annotated[int, Option(min=1, max=256, help="Processes at once.")] = 2,
+    jobs: options.Jobs = 0,
+    ray: options.Ray = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Learn from real and simulated logs, and time their import and replay."""
@@ -51,6 +52,6 @@ def logs(
     terms = {"tracks": tracks, "presets": presets, "seeds": seeds, "gigabytes": gigabytes}
     with progress_bars() as progress:
         result = bench_logs(
-            part or (PARTS if data else _OWN_PARTS), data, terms, out, jobs, progress
+            part or (PARTS if data else _OWN_PARTS), data, terms, out, ray or jobs, progress
         )
     answer(result, as_json, tables(result))

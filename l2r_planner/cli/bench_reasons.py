@@ -12,7 +12,8 @@ from l2r_planner.cli.output import answer, check_writable, progress_bars, tables
 def verdicts(
     out: options.BenchFolder = Path("runs/bench-verdicts"),
     faults: Annotated[int, Option(min=2, max=1000, help="Of each cause.")] = 20,
-    jobs: Annotated[int, Option(min=1, max=256, help="Processes at once.")] = 2,
+    jobs: options.Jobs = 0,
+    ray: options.Ray = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Inject each cause of a fault, and count the report's verdicts."""
@@ -20,7 +21,7 @@ def verdicts(
 
     check_writable(out / "results" / "first")
     with progress_bars() as progress:
-        result = bench_verdicts(out, faults, jobs, progress)
+        result = bench_verdicts(out, faults, ray or jobs, progress)
     answer(result, as_json, tables(result))
 
 

@@ -64,7 +64,8 @@ def outside(
     roads: Annotated[
         int | None, Option(min=1, max=1000, help="Unseen roads [100 in CarRacing, else 20].")
     ] = None,
-    jobs: Annotated[int, Option(min=1, max=256, help="Processes at once.")] = 2,
+    jobs: options.Jobs = 0,
+    ray: options.Ray = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
     as_json: options.AsJson = False,
@@ -80,7 +81,7 @@ def outside(
     chosen = trials(sim or ["carracing", "metadrive"], presets, seeds, roads, given)
     check_writable(out / "results" / "first")
     with progress_bars() as progress:
-        result = bench_outside(chosen, out, jobs, progress)
+        result = bench_outside(chosen, out, ray or jobs, progress)
     rows = [["Run", "Steps", "Minutes", "Episodes", "Completed", "Return", "Least", "km/h"]]
     figures = (
         "{steps:,}|{train_minutes:.1f}|{episodes}|{completed_pct:.0f}%|"

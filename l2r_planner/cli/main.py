@@ -18,6 +18,7 @@ from l2r_planner.cli import (
     replay,
     report,
     serve,
+    subgoals,
     train,
 )
 from l2r_planner.core.errors import PlannerError
@@ -35,7 +36,7 @@ for part in (car.car, car.trainer, car.export, doctor.doctor):
     app.command()(part)
 app.command()(logs.inspect)
 app.command("import")(logs.import_)
-for step in (label.label, replay.replay, report.report, memory.rollback):
+for step in (label.label, replay.replay, subgoals.subgoals, report.report, memory.rollback):
     app.command()(step)
 app.add_typer(memory.app, name="episodes")
 app.add_typer(bench.app, name="bench")

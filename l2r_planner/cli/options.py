@@ -46,6 +46,21 @@ Namespace = Annotated[str, Option(help="The car's; car1 has its nodes in /car1/l
 OneProcess = Annotated[
     bool, Option("--one-process", help="All nodes but the safety gate share a process.")
 ]
+Sources = Annotated[
+    list[Path] | None,
+    Option("--from", metavar="DATASET", help="Begin with these logs; may be repeated."),
+]
+Subgoals = Annotated[
+    int | None,
+    Option(min=1, max=100, help="Find this many sectors in those logs, and be paid by them."),
+]
+Jobs = Annotated[int, Option(min=0, max=1024, help="Processes at once; 0 is one for each core.")]
+Ray = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Or use this Ray cluster, as HOST:PORT or auto.")
+]
+Device = Annotated[
+    str | None, Option(help="Where the networks train: auto, cpu, cuda or cuda:N [auto].")
+]
 BenchFolder = Annotated[Path, Option(help="Keeps the results; a second call goes on from them.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
@@ -70,6 +85,10 @@ def harder_conditions(name: str, config: "Config") -> "conditions.Conditions":
     if (harder := conditions_named(name)) != REFERENCE and not config.sim.is_built_in:
         raise ConfigError(f"--conditions is for the built-in simulator, not {config.sim.name}")
     return harder
+
+
+def sector_settings(count: int | None) -> dict[str, Any]:
+    return {"subgoals.count": count, "subgoals.reward": "sectors"} if count else {}
 
 
 def given_settings(

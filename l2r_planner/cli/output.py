@@ -66,6 +66,8 @@ def tables(result: Mapping[str, Sequence[Mapping[str, Any]]]) -> str:
 
 
 def _shown(value: Any) -> str:
+    if value is None:
+        return "-"
     if isinstance(value, list):
         return ", ".join(map(_shown, value))
     return f"{value:.{3 if abs(value) < 1 else 1}f}" if isinstance(value, float) else str(value)

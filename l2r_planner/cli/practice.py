@@ -16,6 +16,9 @@ def practice(
     out: Annotated[Path, Option(metavar="RUN", help="A new folder, or AGENT itself.")],
     steps: Annotated[int, Option(min=1, max=1_000_000, help="Simulator steps, at most.")] = 18_000,
     seed: Annotated[int, Option(min=0, max=2**63 - 1, help="Draws the starts and the light.")] = 0,
+    sources: options.Sources = None,
+    subgoals: options.Subgoals = None,
+    device: options.Device = None,
     sim: options.Sim = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
@@ -23,20 +26,32 @@ def practice(
 ) -> None:
     """Learn one circuit: remember its road, and lap by lap drive closer to the limit."""
     started_s = time.monotonic()
+    from l2r_planner.learning.offer import check_usable, parts_of
     from l2r_planner.learning.practice import check_practicable, practise
+    from l2r_planner.learning.start import check_sectors, has_demonstrations
+    from l2r_planner.logs.dataset import Dataset
     from l2r_planner.sim.tracks import canonical_track
     from l2r_planner.sim.worlds import check_tracks
 
-    source = options.trained_run(agent, options.given_settings(config, assignments, sim))
+    settings = options.sector_settings(subgoals) | options.given_settings(config, assignments, sim)
+    source = options.trained_run(agent, settings | ({"training.device": device} if device else {}))
+    if datasets := [Dataset.open(path) for path in sources or []]:
+        check_usable(parts_of(datasets), source.config)
+    elif source.config.subgoals.count:
+        check_sectors(source.config, has_demonstrations(source))
     check_practicable(source)
     check_tracks(source.config, [track])
-    run = source.continued_in(out)
 
     from l2r_planner.learning.local import local_rig
+    from l2r_planner.learning.weights import device_of
 
+    device_of(source.config)
+    run = source.continued_in(out)
     scores, undone = [], run.trained().undone
     try:
         with progress_bars() as progress, local_rig(run, progress, save_config=False) as rig:
+            if datasets:
+                rig.learn_from(datasets, adds=True)
             for _, score, _ in practise(rig, canonical_track(track), steps, seed):
                 scores.append(score)
                 progress("Steps", sum(each.steps for each in scores), steps)

@@ -4,7 +4,7 @@ import time
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -13,8 +13,12 @@ from l2r_planner.cli.options import (
     AsJson,
     Assignments,
     ConfigFile,
+    Device,
     Sim,
+    Sources,
+    Subgoals,
     given_settings,
+    sector_settings,
 )
 from l2r_planner.cli.output import answer, note, progress_bars
 from l2r_planner.core.errors import ConfigError
@@ -25,16 +29,15 @@ def train(
     preset: Annotated[
         str | None, Option(help="racing, paper or imitation [racing; with only --from, imitation].")
     ] = None,
-    sources: Annotated[
-        list[Path] | None,
-        Option("--from", metavar="DATASET", help="Begin with these logs; may be repeated."),
-    ] = None,
+    sources: Sources = None,
+    subgoals: Subgoals = None,
     track: Annotated[
         list[str] | None,
         Option("--track", metavar="TRACK", help=f"One of {TRACK_FORMS}; may be repeated."),
     ] = None,
     steps: Annotated[int | None, Option(help="Simulator steps in all phases.")] = None,
     seed: Annotated[int | None, Option(help="The same seed gives the same run.")] = None,
+    device: Device = None,
     sim: Sim = None,
     config: ConfigFile = None,
     assignments: Assignments = None,
@@ -48,8 +51,13 @@ def train(
     from l2r_planner.logs.dataset import Dataset
     from l2r_planner.sim.worlds import check_tracks
 
-    flags = {"training.tracks": track or None, "training.steps": steps, "training.seed": seed}
-    settings = given_settings(config, assignments, sim)
+    flags: dict[str, Any] = {
+        "training.tracks": track or None,
+        "training.steps": steps,
+        "training.seed": seed,
+    }
+    settings = sector_settings(subgoals) | given_settings(config, assignments, sim)
+    flags |= {"training.device": device}
     settings |= {name: value for name, value in flags.items() if value is not None}
     datasets = [Dataset.open(path) for path in sources or []]
     run = run_to_train(

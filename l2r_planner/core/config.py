@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 
 from l2r_planner.core.scale import Scale
 
-MAX_STEPS = 1_000_000
+MAX_STEPS, MAX_SUBGOALS = 1_000_000, 100
 MAX_TRUE_MASKS = 2000  # The reference conditions allow no more.
 BUILT_IN, MODEL_CAR, L2R = "builtin", "f1tenth", "l2r"
 ADAPTERS = {
@@ -145,6 +145,21 @@ class ImitationConfig(Section):
     )
 
 
+class SubgoalsConfig(Section):
+    count: int = Field(
+        0, ge=0, le=MAX_SUBGOALS, description="Sectors to seek in the demonstrations' laps"
+    )
+    reward: Annotated[Literal["given", "sectors", "distance"], ANY_CASE] = Field(
+        "given", description="Learn from the stored reward, the sectors passed, or the odometer"
+    )
+
+    @model_validator(mode="after")
+    def _has_sectors(self) -> "SubgoalsConfig":
+        if self.reward == "sectors" and not self.count:
+            raise ValueError("subgoals.reward = sectors needs a subgoals.count")
+        return self
+
+
 class ControlsConfig(Section):
     """How a vehicle's messages, in a log or live, relate to steering, pedal and odometry."""
 
@@ -185,6 +200,11 @@ class TrainingConfig(Section):
         0.0, ge=0, le=1, description="Share of phase I that the built-in simulator recolours"
     )
     threads: int = Field(1, ge=1, le=256, description="Threads for training the networks")
+    device: Annotated[str, ANY_CASE] = Field(
+        "auto",
+        pattern=r"^(auto|cpu|cuda(:[0-9]{1,3})?)$",
+        description="Where they train: cpu, cuda or cuda:N; auto takes a GPU if there is one",
+    )
 
 
 class SimConfig(Section):
@@ -249,6 +269,7 @@ class Config(Section):
     planner: PlannerConfig = PlannerConfig()
     racing: RacingConfig = RacingConfig()
     imitation: ImitationConfig = ImitationConfig()
+    subgoals: SubgoalsConfig = SubgoalsConfig()
     controls: ControlsConfig = ControlsConfig()
     training: TrainingConfig = TrainingConfig()
     sim: SimConfig = SimConfig()

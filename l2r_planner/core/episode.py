@@ -1,7 +1,7 @@
 """An episode: the only data there is. Everything learned is rebuilt from episodes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -59,12 +59,19 @@ class Episode:
         return np.full(len(self), self.step_s) if self.timing_s is None else self.timing_s[:, 0]
 
     @property
+    def times_s(self) -> Floats:
+        return np.cumsum(self.spans_s, dtype=float) - self.spans_s
+
+    @property
     def applied(self) -> Floats:
         """The mean action over each step, the first part of which a late one leaves to the last."""
         if self.timing_s is None:
             return self.actions
         before = np.vstack([self.actions[:1], self.actions[:-1]])
         return self.actions + (before - self.actions) * self.timing_s[:, 1:] / self.timing_s[:, :1]
+
+    def without_pictures(self) -> "Episode":
+        return replace(self, mask_bits=self.mask_bits[:0].copy(), images=None)
 
     def masks(self) -> Iterator[Mask]:
         return (np.unpackbits(bits, axis=-1).view(bool) for bits in self.mask_bits)

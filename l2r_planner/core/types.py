@@ -95,6 +95,8 @@ class Decision:
     rejected: tuple[Option, ...] = ()
     path: tuple[tuple[float, float], ...] = ()
     """The planned line, in metres ahead and to the left."""
+    sector: int | None = None
+    """From a run that has sectors; -1 is out of set."""
 
     @property
     def is_lost(self) -> bool:

@@ -13,9 +13,8 @@ from l2r_planner.perception.inference import Segmenter
 from l2r_planner.planning.imitation import ImitationPilot
 from l2r_planner.planning.pilot import Pilot
 from l2r_planner.planning.racing import RacingPilot
+from l2r_planner.planning.sectors import Driving, SectorPilot
 from l2r_planner.store.generation import Generation
-
-AnyPilot = Pilot | RacingPilot | ImitationPilot
 
 
 class Thought(NamedTuple):
@@ -41,12 +40,19 @@ class Mind:
             self.memory.tree  # noqa: B018
         else:
             self.memory = generation.memory(config.memory)
+        self.sectors = generation.sectors()
+        if self.sectors:
+            self.sectors.tree  # noqa: B018
 
     @property
     def needs_odometry(self) -> bool:
         return not isinstance(self.memory, Demos) or self.memory.knows_speed
 
-    def pilot(self, plan: Plan | None) -> AnyPilot:
+    def pilot(self, plan: Plan | None) -> Driving:
+        pilot, reader = self._pilot(plan), self.reader if self.config.is_racing else None
+        return SectorPilot(pilot, self.sectors, reader) if self.sectors else pilot
+
+    def _pilot(self, plan: Plan | None) -> Driving:
         if isinstance(self.memory, Demos):
             return ImitationPilot(self.memory, self.config.imitation)
         if isinstance(self.memory, RacingMemory):

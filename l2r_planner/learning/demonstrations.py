@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from l2r_planner.core.config import Config
+from l2r_planner.core.config import Config, ViewConfig
 from l2r_planner.core.episode import Episode, Source
 from l2r_planner.core.errors import DatasetError
 from l2r_planner.core.plan import Ending, Phase
 from l2r_planner.core.progress import Progress
-from l2r_planner.core.types import STEP_S
+from l2r_planner.core.rewards import earned
+from l2r_planner.core.types import STEP_S, Mask
 from l2r_planner.learning.learner import Learner
 from l2r_planner.learning.offer import Part, check_usable, parts_of, source_of
 from l2r_planner.learning.road_finder import networks_from_labels
@@ -19,7 +20,6 @@ from l2r_planner.logs.dataset import Dataset
 from l2r_planner.logs.labels import Labels
 from l2r_planner.logs.marks import Drive
 from l2r_planner.logs.recording import Recording
-from l2r_planner.logs.rewards import earned
 from l2r_planner.perception.inference import Segmenter
 from l2r_planner.perception.view import view_mask
 from l2r_planner.store.generation import Networks
@@ -55,7 +55,7 @@ def learn_from(
     if generation:
         networks, segmenter = None, generation.segmenter() if has_frames else None
     else:
-        networks = _first_networks(datasets, run.config, progress)
+        networks = first_networks(datasets, run.config, progress)
         segmenter = Segmenter(networks.segmenter, run.config.view) if has_frames else None
     learner.store(list(_episodes(new, labels, segmenter, run.config, progress)))
     learner.relearn(networks)
@@ -87,11 +87,20 @@ def _new(
     return new
 
 
-def _first_networks(datasets: Sequence[Dataset], config: Config, progress: Progress) -> Networks:
+def first_networks(datasets: Sequence[Dataset], config: Config, progress: Progress) -> Networks:
     most = config.unet.images // len(datasets)
     if labelled := [each for dataset in datasets for each in Labels(dataset).labelled(most)]:
         return networks_from_labels(labelled, config, progress)
     return Networks(b"", b"", {}, np.empty(0), np.empty((0, 2)))
+
+
+def seen_mask(
+    recording: Recording, row: int, segmenter: Segmenter | None, view: ViewConfig
+) -> Mask:
+    """The memory must hold masks as the car will see them, with the U-Net's own errors."""
+    if segmenter and recording.has_frames:
+        return segmenter.road_mask(recording.frame(row))
+    return view_mask(recording.mask(row), view)
 
 
 def _episodes(
@@ -105,12 +114,7 @@ def _episodes(
     for recording, drive in parts:
         bits = []
         for row in drive.rows:
-            # The memory must hold masks as the car will see them, with the U-Net's own errors.
-            if segmenter and recording.has_frames:
-                mask = segmenter.road_mask(recording.frame(row))
-            else:
-                mask = view_mask(recording.mask(row), config.view)
-            bits.append(np.packbits(mask, axis=-1))
+            bits.append(np.packbits(seen_mask(recording, row, segmenter, config.view), axis=-1))
             progress("Masks", done := done + 1, total)
         source = source_of(recording, drive)._replace(labels=labels[recording.dataset])
         yield replace(_episode(recording, drive, np.array(bits), config), source=source)

@@ -33,7 +33,10 @@ class ImitationMethod:
     def remember(self, number: int, episode: Episode) -> None:
         if episode.phase is Phase.DEMO:
             self._shrunk.append(shrink_masks(episode.masks(), self._config.view))
-            self._episodes[number] = replace(episode, mask_bits=episode.mask_bits[:0].copy())
+            self._episodes[number] = episode.without_pictures()
+
+    def latents(self, networks: Networks, number: int) -> Floats:
+        return Encoder(networks.encoder).latents(self._shrunk[list(self._episodes).index(number)])
 
     def merit(self, first: int) -> Merit | None:
         return None
@@ -93,12 +96,8 @@ class ImitationMethod:
         return discounted_returns(rewards, memory.discount, onward)
 
 
-def _times_s(episode: Episode) -> Floats:
-    return np.cumsum(episode.spans_s, dtype=float) - episode.spans_s
-
-
 def _later(episode: Episode, ahead_s: float) -> Floats:
-    times_s = _times_s(episode)
+    times_s = episode.times_s
     return np.interp(times_s + ahead_s, times_s, episode.odometry[:, 0]).astype(np.float32)
 
 
@@ -111,7 +110,7 @@ def _moves(episode: Episode, usual_mps: float) -> Mask:
     """A car that copied its driver's waiting would wait for ever."""
     if math.isfinite(usual_mps):
         return _later(episode, _STILL_S) > _STILL_SHARE * usual_mps
-    times_s, pushes = _times_s(episode), np.cumsum(episode.actions[:, 1] > 0)
+    times_s, pushes = episode.times_s, np.cumsum(episode.actions[:, 1] > 0)
     return np.asarray(np.interp(times_s + _STILL_S, times_s, pushes) > np.append(0, pushes[:-1]))
 
 

@@ -1,6 +1,7 @@
 """The update between episodes: store them, judge the last update, and learn."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,9 +15,10 @@ from l2r_planner.learning.imitation_method import ImitationMethod
 from l2r_planner.learning.paper_method import PaperMethod
 from l2r_planner.learning.racing_method import RacingMethod
 from l2r_planner.learning.schedule import Tally, learning_is_due, next_plan
+from l2r_planner.learning.timekeeper import Timekeeper
 from l2r_planner.learning.weights import new_networks, seeded_torch
 from l2r_planner.perception.view import view_target
-from l2r_planner.store.generation import Networks
+from l2r_planner.store.generation import Generation, Networks, Remembered
 from l2r_planner.store.run import Run
 
 _METHODS: dict[str, type[RacingMethod | PaperMethod | ImitationMethod]] = {
@@ -40,7 +42,7 @@ class Learner:
         own = self.generation.forgotten if self.generation else frozenset()
         self._forgotten = own if forgotten is None else forgotten
         self._method = _METHODS[run.config.planner.kind](run.config, progress)
-        self._tally = Tally()
+        self._tally, self._timekeeper = Tally(), Timekeeper(run.config, self._method.latents)
         self._labelled: list[tuple[Pixels, Floats]] = []
         for episode in run.episodes():
             self._remember(episode)
@@ -65,7 +67,9 @@ class Learner:
         learned = self.generation.episodes if self.generation else 0
         if learned < self._tally.episodes and learning_is_due(self._config, self._tally):
             last |= not self._tally.phase.races and next_plan(self._config, self._tally) is None
-            self._advance(self._method.merit(learned), last)
+            self._advance(self._merit(learned), last)
+        elif self._config.subgoals.count and self.generation:
+            self._find_sectors(self.generation)
         held = self.generation
         return self._tally.model_copy(
             update={"generation": held.number, "undone": held.undone} if held else {}
@@ -78,10 +82,19 @@ class Learner:
     def _remember(self, episode: Episode) -> None:
         if self._tally.episodes not in self._forgotten:
             self._method.remember(self._tally.episodes, episode)
+            self._timekeeper.remember(self._tally.episodes, episode)
         if episode.images is not None and self.generation is None:
             targets = [view_target(mask, self._config.view) for mask in episode.masks()]
             self._labelled.append((episode.images, np.array(targets)))
         self._tally.count(episode)
+
+    def _find_sectors(self, generation: Generation) -> None:
+        if self._timekeeper.lacks_sectors(generation.sectors()):
+            self._add(generation.networks(), generation.remembered(), generation.episodes, None)
+
+    def _merit(self, first: int) -> Merit | None:
+        paid = self._timekeeper.merit(self.generation, first) if self.generation else None
+        return paid or self._method.merit(first)
 
     def _advance(self, merit: Merit | None, last: bool) -> None:
         """A generation that drove worse than the one before it gives way to that one."""
@@ -101,10 +114,20 @@ class Learner:
         with seeded_torch(self._config, rng):
             networks = self.generation.networks() if self.generation else networks
             networks, memory = self._method.learn(networks or self._train_unet(rng), rng)
+        self._add(networks, memory, count, to_beat)
+        self._labelled.clear()
+
+    def _add(
+        self, networks: Networks, memory: Remembered, count: int, to_beat: Merit | None
+    ) -> None:
+        networks = self._timekeeper.with_sectors(networks)
+        if isinstance(memory, list):  # Only the paper's planner keeps rewards.
+            memory = [
+                replace(t, rewards=self._timekeeper.rewards(networks, t.episode)) for t in memory
+            ]
         self.generation = self._run.add_generation(
             networks, memory, count, to_beat, forgotten=self._forgotten
         )
-        self._labelled.clear()
 
     def _train_unet(self, rng: np.random.Generator) -> Networks:
         if not self._labelled:

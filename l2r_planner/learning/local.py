@@ -11,6 +11,7 @@ from l2r_planner.learning.agent import Agent
 from l2r_planner.learning.demonstrations import learn_from
 from l2r_planner.learning.learner import Learner
 from l2r_planner.learning.schedule import Tally
+from l2r_planner.learning.weights import device_of
 from l2r_planner.logs.dataset import Dataset
 from l2r_planner.perception.view import view_image, view_mask
 from l2r_planner.planning.pilot import drive_straight
@@ -62,8 +63,8 @@ class LocalRig:
             if outcome.done:
                 return simulator.score()
 
-    def learn_from(self, datasets: Sequence[Dataset]) -> None:
-        learn_from(self._run, self._learner, datasets, self._progress)
+    def learn_from(self, datasets: Sequence[Dataset], adds: bool = False) -> None:
+        learn_from(self._run, self._learner, datasets, self._progress, adds)
 
     def update(self, last: bool = False) -> Tally:
         return self._learner.update(self._recorded, last)
@@ -74,5 +75,6 @@ def local_rig(
     run: Run, progress: Progress = silent, save_config: bool = True
 ) -> Iterator[LocalRig]:
     """Holds the run for writing, and its simulator. One that is not there leaves no new run."""
+    device_of(run.config)
     with open_worlds(run.config) as worlds, run.writing(save_config):
         yield LocalRig(run, worlds, progress)

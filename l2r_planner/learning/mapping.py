@@ -22,7 +22,7 @@ _PACE_STEP, _CLEARANCE_STEP_M = 0.035, 0.1
 _CLOSE_CALL_M, _SETBACK_M = 0.1, 0.4
 _TIGHT, _TIGHT_M = 0.35, 2.0
 _BEFORE_NODES, _AFTER_NODES = 30, 5
-_FLYING_LAPS = 1.5
+FLYING_LAPS = 1.5
 
 
 class Pass(NamedTuple):
@@ -43,7 +43,7 @@ class Pass(NamedTuple):
     def last_lap_s(self, length_m: float) -> float | None:
         """None unless that lap was a flying one."""
         at_m = self.at_m
-        if at_m[-1] - at_m[0] < _FLYING_LAPS * length_m:
+        if at_m[-1] - at_m[0] < FLYING_LAPS * length_m:
             return None
         # The last steps are left out, as they lie past the end of the survey.
         ends_m = at_m[-1] - 3 * NODE_M - np.array([length_m, 0])

@@ -8,7 +8,7 @@ from l2r_planner.core.config import Config
 from l2r_planner.core.episode import Episode
 from l2r_planner.core.plan import Merit
 from l2r_planner.core.progress import Progress
-from l2r_planner.core.types import Pixels
+from l2r_planner.core.types import Floats, Pixels
 from l2r_planner.learning.weights import train_mask_vae
 from l2r_planner.memory.memory import Trajectory
 from l2r_planner.perception.inference import Encoder
@@ -29,6 +29,10 @@ class PaperMethod:
             Trajectory(number, np.empty(0), steers, episode.rewards, episode.failed)
         )
         self._shrunk.append(shrink_masks(episode.masks()))
+
+    def latents(self, networks: Networks, number: int) -> Floats:
+        at = [each.episode for each in self._unencoded].index(number)
+        return Encoder(networks.encoder).latents(self._shrunk[at])
 
     def merit(self, first: int) -> Merit | None:
         """The paper keeps every update."""

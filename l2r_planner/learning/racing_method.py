@@ -15,7 +15,7 @@ from l2r_planner.learning.hindsight import Hindsight, look_back
 from l2r_planner.learning.lessons import Examples, draw_lessons, imagine
 from l2r_planner.learning.mapping import Pass, map_places
 from l2r_planner.learning.merit import merit_of
-from l2r_planner.learning.weights import load_weights, with_training
+from l2r_planner.learning.weights import device_of, load_weights, with_training
 from l2r_planner.memory.car_model import CarModel, fit_car
 from l2r_planner.memory.places import Place
 from l2r_planner.memory.racing import RacingMemory
@@ -44,7 +44,11 @@ class RacingMethod:
     def remember(self, number: int, episode: Episode) -> None:
         self._numbers.append(number)
         self._outlines.append(np.array([outline.trace(mask) for mask in episode.masks()]))
-        self._episodes.append(replace(episode, mask_bits=episode.mask_bits[:0].copy(), images=None))
+        self._episodes.append(episode.without_pictures())
+
+    def latents(self, networks: Networks, number: int) -> Floats:
+        outlines = self._outlines[self._numbers.index(number)]
+        return OutlineEncoder(networks.encoder, self._config.view).latents(outlines)
 
     def merit(self, first: int) -> Merit | None:
         """How the episodes from `first` on were driven, if that shows a generation's worth."""
@@ -74,7 +78,9 @@ class RacingMethod:
             count = config.epochs * config.images // _IMAGINED_USES
             imagined = imagine(self._hindsights, count, self._config.view, rng)
             draw = partial(draw_lessons, real, imagined, self._config, rng)
-            losses = train_outline_vae(vae, draw, config.epochs, config, self._progress)
+            losses = train_outline_vae(
+                vae.to(device_of(self._config)), draw, config.epochs, config, self._progress
+            )
         networks = replace(
             with_training(networks, vae, (outline.FEATURES,), losses),
             reader=to_onnx(vae.reader, (config.latent_size + 1,)),

@@ -6,6 +6,7 @@ from typing import Any
 
 from l2r_planner.core.config import DEFAULT_PRESET, Config
 from l2r_planner.core.errors import ConfigError, RunError
+from l2r_planner.core.plan import Phase
 from l2r_planner.core.presets import adjusted, implied_preset
 from l2r_planner.core.settings import flatten, override, preset
 from l2r_planner.sim.tracks import canonical_track
@@ -13,7 +14,7 @@ from l2r_planner.sim.worlds import sim_defaults
 from l2r_planner.store.run import Run, is_run, is_unused
 
 _LEAST_STEPS = 200
-_FREE_ON_RESUME = ("training.steps", "training.threads", "l2r.")
+_FREE_ON_RESUME = ("training.steps", "training.threads", "training.device", "l2r.", "subgoals.")
 
 
 def run_to_train(
@@ -36,6 +37,7 @@ def run_to_train(
         base = override(base, sim_defaults(sim, base.is_racing))
         config = _anchored(adjusted(base, settings))
         _check_steps(config, bool(shown), drives)
+        check_sectors(config, bool(shown))
         return Run(path, config)
     if not is_run(path):
         raise RunError(f"{path} holds other files; give a run, or a new or empty folder")
@@ -56,7 +58,17 @@ def run_to_train(
             )
     has_prior = bool(shown) or saved.training.steps < _LEAST_STEPS
     _check_steps(config, has_prior, "training.steps" in settings and drives)
+    check_sectors(config, bool(shown) or has_demonstrations(held))
     return Run(path, config)
+
+
+def has_demonstrations(run: Run) -> bool:
+    return any(phase is Phase.DEMO for phase, _, _ in run.outlines())
+
+
+def check_sectors(config: Config, is_shown: bool) -> None:
+    if config.subgoals.count and not is_shown:
+        raise ConfigError("sub-goals are found in demonstration laps; give --from DATASET")
 
 
 def _check_steps(config: Config, has_prior: bool, drives: bool) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from l2r_planner.core.config import Config
-from l2r_planner.core.errors import RunError
+from l2r_planner.core.errors import ConfigError, RunError
 from l2r_planner.core.progress import Progress
 from l2r_planner.core.types import Floats, Pixels
 from l2r_planner.perception.augment import augment, augment_level
@@ -30,11 +30,22 @@ def seeded_torch(config: Config, rng: np.random.Generator) -> Iterator[None]:
         yield
 
 
+def device_of(config: Config) -> torch.device:
+    name, count = config.training.device, torch.cuda.device_count() * torch.cuda.is_available()
+    device = torch.device(name if name != "auto" else "cuda" if count else "cpu")
+    if device.type == "cuda" and (device.index or 0) >= count:
+        raise ConfigError(
+            f"training.device is {name}, and torch {torch.__version__} finds {count} GPUs; "
+            "use auto or cpu"
+        )
+    return device
+
+
 def new_networks(images: Pixels, targets: Floats, config: Config, progress: Progress) -> Networks:
     """A U-Net alone, from what `view_image` and `view_target` give."""
     change = augment if config.planner.kind == "paper" else augment_level
     unet, losses = train_unet(
-        images, targets, row_weights(config.view), config.unet, change, progress
+        images, targets, row_weights(config.view), config.unet, change, progress, device_of(config)
     )
     return Networks(
         to_onnx(unet, (3, *targets.shape[1:])), b"", {}, np.array(losses), np.empty((0, 2))
@@ -66,7 +77,7 @@ def train_mask_vae(
 
     vae = load_weights(kind(config.vae), networks)
     epochs = config.vae.finetune_epochs if networks.vae_weights else config.vae.epochs
-    losses = train_vae(vae, draw, epochs, config.vae, progress)
+    losses = train_vae(vae.to(device_of(config)), draw, epochs, config.vae, progress)
     return with_training(networks, vae, (1, VAE_SIZE_PX, VAE_SIZE_PX), losses)
 
 
@@ -78,6 +89,7 @@ def with_training(
 ) -> Networks:
     if not np.isfinite(losses).all():
         raise RunError("the VAE's training diverged; lower vae.learning_rate and train again")
+    vae.cpu()
     return replace(
         networks,
         encoder=to_onnx(vae, input_shape),

@@ -65,13 +65,13 @@ class Views:
     def strange_distance(self) -> float:
         """Well past how far nearly all remembered views lie from those of other drives."""
         sample = np.arange(0, len(self), len(self) // _SAMPLE + 1)
-        distances, points = self._nearest(self.keys[sample].astype(float), 64)
+        distances, points = self.nearest(self.keys[sample].astype(float), 64)
         same = self.episodes[points] == self.episodes[sample, None]
         apart = np.where(same, distances[:, -1:], distances).min(axis=1)
         return max(_STRANGE * float(np.percentile(apart, _RARE_PERCENTILE)), 1e-6)
 
     def recall(self, latent: Floats, reading: Floats, count: int, caution: float) -> Recall:
-        distances, points = self._nearest(view_keys(latent, reading, self.latent_sd), count)
+        distances, points = self.nearest(view_keys(latent, reading, self.latent_sd), count)
         safe, survived = self.safe_mps[points], self.survived_mps[points]
         cautious, boldest = (
             int(safe.argsort()[int((1 - caution) * len(safe))]),
@@ -94,5 +94,5 @@ class Views:
             search.support(*columns),
         )
 
-    def _nearest(self, keys: Floats, count: int) -> tuple[Floats, Ints]:
+    def nearest(self, keys: Floats, count: int) -> tuple[Floats, Ints]:
         return search.nearest(self._tree, keys, count, _SEARCH_SLACK)

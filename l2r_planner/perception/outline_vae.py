@@ -75,7 +75,7 @@ class Reader(nn.Module):
         # Plain likelihoods would give up on the hard views (Seitzer and others, 2022).
         heed = (
             known
-            * _NEARNESS
+            * _NEARNESS.to(known.device)
             * spread_m.detach()[:, 2:5].mean(1, keepdim=True).clamp(0.3, 4) ** _HEED
         )
         road = ((miss_m / spread_m + spread_m.log() + width) * heed).sum()
@@ -127,9 +127,10 @@ def train_outline_vae(
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, config.learning_rate, max(epochs * batches, 30), pct_start=0.1
     )
-    losses = []
+    losses, device = [], next(model.parameters()).device
     for epoch in range(epochs):
-        lessons, totals = [torch.from_numpy(part).float() for part in draw()], torch.zeros(3)
+        lessons = [torch.from_numpy(part).float().to(device) for part in draw()]
+        totals = torch.zeros(3, device=device)
         for batch in zip(*(part.tensor_split(batches) for part in lessons), strict=True):
             terms = model.losses(*batch)
             optimiser.zero_grad()

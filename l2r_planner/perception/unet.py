@@ -55,11 +55,15 @@ def train_unet(
     config: UNetConfig,
     augment: Augmentation,
     progress: Progress,
+    device: torch.device,
 ) -> tuple[UNet, list[float]]:
     """A new network and its loss in each epoch. Randomness comes from torch's generator."""
     inputs = torch.from_numpy(images).permute(0, 3, 1, 2) / 255
-    targets, weights = torch.from_numpy(shares)[:, None], torch.from_numpy(row_weights)[:, None]
-    model = UNet(config.width).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    targets, weights = (
+        torch.from_numpy(shares)[:, None],
+        torch.from_numpy(row_weights)[:, None].to(device),
+    )
+    model = UNet(config.width).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     batches = math.ceil(len(inputs) / config.batch)
     optimiser = torch.optim.Adam(model.parameters(), config.learning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, config.epochs * batches)
@@ -67,7 +71,7 @@ def train_unet(
     for epoch in range(config.epochs):
         total = 0.0
         for chosen in torch.randperm(len(inputs)).tensor_split(batches):
-            batch, wanted = augment(inputs[chosen], targets[chosen])
+            batch, wanted = (part.to(device) for part in augment(inputs[chosen], targets[chosen]))
             logits = model(batch.contiguous(memory_format=torch.channels_last))
             loss = functional.binary_cross_entropy_with_logits(logits, wanted, weights)
             optimiser.zero_grad()
@@ -77,4 +81,4 @@ def train_unet(
             total += loss.item()
         losses.append(total / batches)
         progress("U-Net", epoch + 1, config.epochs)
-    return model, losses
+    return model.cpu(), losses

@@ -79,9 +79,9 @@ def train_vae(
 ) -> list[tuple[float, float]]:
     """Train on a fresh `draw()` each epoch; returns each epoch's two losses per mask."""
     optimiser = torch.optim.Adam(model.train().parameters(), config.learning_rate, fused=True)
-    losses = []
+    losses, device = [], next(model.parameters()).device
     for epoch in range(epochs):
-        inputs, totals = torch.from_numpy(draw()), torch.zeros(2)
+        inputs, totals = torch.from_numpy(draw()).to(device), torch.zeros(2, device=device)
         for batch in inputs.tensor_split(math.ceil(len(inputs) / config.batch)):
             terms = torch.stack(model.losses(batch))
             optimiser.zero_grad()

@@ -18,7 +18,7 @@ from l2r_planner.store.files import replacing
 from l2r_planner.store.run import Run
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("draw.js", "figures.js", "map.js", "viewer.js", "main.js")
+_SCRIPTS = ("draw.js", "figures.js", "map.js", "viewer.js", "sectors.js", "main.js")
 
 
 def write_report(

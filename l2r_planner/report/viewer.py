@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from l2r_planner.core.errors import LogError
-from l2r_planner.core.types import KPH_PER_MPS, Decision
+from l2r_planner.core.types import KPH_PER_MPS, Decision, Ints
 from l2r_planner.evaluation.evidence import FILMED_STEPS, HISTORY_STEPS
 from l2r_planner.evaluation.ticks import Tick
 from l2r_planner.evaluation.verdicts import Judge
@@ -19,6 +19,7 @@ from l2r_planner.perception.horizon import COLUMNS, focal_px
 from l2r_planner.report.album import Album, Point
 from l2r_planner.report.lap_map import Trace, lap_map
 from l2r_planner.report.rebuilt import Rebuilder
+from l2r_planner.report.sector_times import sector_times
 from l2r_planner.report.sheets import Tiler, frame_sheet, mask_sheet
 from l2r_planner.sim.car import GRIP_MPS2
 from l2r_planner.store.run import Run
@@ -79,10 +80,18 @@ class Viewer:
             "familiarity": rows[:, 7],
             "lasts": np.flatnonzero(trace.lasts),
             "map": lap_map(trace, track, grip_mps2, self._scale),
+            "sectors": self._sectors(rows[:, 8].astype(int), trace),
             "faults": self.faults,
             "recorded": self._is_recorded,
             "notes": notes,
         }
+
+    def _sectors(self, met: Ints, trace: Trace) -> dict[str, Any] | None:
+        sectors, time = self._judge.mind().sectors, self._scale.time
+        if sectors is None or met.max() < 0:
+            return None
+        rows = sector_times(met, trace.times_s / time, trace.lasts, sectors.times_s / time)
+        return {"met": met, "rows": rows}
 
     def _taken(self, tick: Tick) -> Tick:
         """With its frame made small."""
@@ -110,6 +119,7 @@ class Viewer:
                 *spot,
                 tick.is_last,
                 math.nan if familiarity is None else familiarity,
+                -1 if tick.decision.sector is None else tick.decision.sector,
             )
         )
         return replace(tick, frame=None if tick.frame is None else self._tiler.frame(tick.frame))

@@ -37,6 +37,9 @@ def has_reader(node: Any, topic: str) -> bool:
 class Deputy:
     """The gate's end. `stops` are topics, each with the message that stops the vehicle."""
 
+    _child: subprocess.Popen[bytes]
+    _said: bytes
+
     def __init__(self, namespace: str, timeout_s: float, stops: Sequence[tuple[str, Any]]) -> None:
         told = [
             (topic, type(stop).__module__, type(stop).__name__, serialize_message(stop).hex())

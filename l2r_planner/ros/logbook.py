@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from l2r_planner.core.plan import Ending, Outcome, Phase
+from l2r_planner.core.rewards import earned
 from l2r_planner.core.scale import Scale
 from l2r_planner.core.types import MAX_GAP_S, NS_PER_S, STEP_S, Action, Odometry
-from l2r_planner.logs.rewards import earned
 from l2r_planner.ros.records import StepRecord
 from l2r_planner.vehicle.gate import HANDOVER_S, State, Status
 from l2r_planner.vehicle.governor import pedal_for

@@ -1,17 +1,21 @@
 """`l2r-planner-node NAME --ros-args ...`: one node, or the stack, until it is told to stop."""
 
+import gc
 import os
 import signal
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from l2r_planner.core.errors import ConfigError, PlannerError
 from l2r_planner.ros.environment import require_ros
 from l2r_planner.ros.names import CONDUCTORS, EXECUTABLES, STACK, THINKERS
 from l2r_planner.ros.transport import transport_variables
+
+_ONLOOKER_NICENESS = 5  # It takes each frame at the same moment as the nodes that drive.
 
 
 class _StopError(Exception):
@@ -41,8 +45,6 @@ def main() -> int:
 
 
 def _serve(name: str, check: Callable[[], None]) -> None:
-    from rclpy.executors import SingleThreadedExecutor
-
     from l2r_planner.ros.context import ros_context
 
     os.environ |= transport_variables()
@@ -60,15 +62,25 @@ def _serve(name: str, check: Callable[[], None]) -> None:
         nodes = [made(THINKERS[0] if name == STACK else name)]
         if name == STACK:
             nodes += [made(each) for each in nodes[0].options.stacked if each != THINKERS[0]]
-        executor = SingleThreadedExecutor()
+        executor = _executor(name)
+        if name == "black_box":
+            os.nice(_ONLOOKER_NICENESS)
         for node in nodes:
             executor.add_node(node)
             stack.callback(node.set_active, False)  # The gate hears of it before any slow close.
             if node.options.autostart:
                 node.start()
+        gc.freeze()  # A collection would otherwise go through all that was imported.
         while True:
             check()
             executor.spin_once(timeout_sec=0.05)
+
+
+def _executor(name: str) -> Any:
+    """Where rclpy has it, the one that does not rebuild its wait set for every message."""
+    if name in (*THINKERS, "black_box") and find_spec("rclpy.experimental"):
+        return import_module("rclpy.experimental").EventsExecutor()
+    return import_module("rclpy.executors").SingleThreadedExecutor()
 
 
 def _conduct(name: str, node: Any) -> None:

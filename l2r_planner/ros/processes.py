@@ -32,6 +32,10 @@ def parameter_arguments(parameters: Mapping[str, Any], folder: Path) -> list[str
     return ["--ros-args", "--params-file", str(path)]
 
 
+def resident_mb(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+
+
 class NodeProcesses:
     """One process for each node. They stop when this is closed, or when this process dies.
 

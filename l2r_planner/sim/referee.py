@@ -5,21 +5,15 @@ import math
 import numpy as np
 
 from l2r_planner.core.plan import Score
+from l2r_planner.core.rewards import REWARD_PER_M, penalty
 from l2r_planner.core.types import KPH_PER_MPS, STEP_S
 from l2r_planner.sim.car import Car
 from l2r_planner.sim.circuit import Circuit
 from l2r_planner.sim.metrics import Sample, driving_style
 
 SEGMENTS_PER_LAP = 10
-REWARD_PER_M = 2.0
-MIN_PENALTY, PENALTY_PER_MPS = 25.0, 5.0
 STALL_S, STALL_M = 10.0, 1.0
 WRONG_WAY_M = 3.0
-
-
-def penalty(speed_mps: float) -> float:
-    """What a fault costs."""
-    return max(MIN_PENALTY, PENALTY_PER_MPS * speed_mps)
 
 
 class Referee:

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from l2r_planner.core.episode import Episode, Source
 from l2r_planner.core.plan import Ending, Phase
 from l2r_planner.store.files import reading_arrays, write_arrays
@@ -12,7 +14,8 @@ def write_episode(path: Path, episode: Episode) -> None:
     header = {"phase": episode.phase, "ending": episode.ending, "step_s": episode.step_s}
     source = {"source": episode.source._asdict()} if episode.source else {}
     arrays = {
-        "mask_bits": episode.mask_bits,
+        # A pixel changes little from step to step, so this order packs better.
+        "mask_bits": np.asfortranarray(episode.mask_bits),
         "odometry": episode.odometry,
         "actions": episode.actions,
         "rewards": episode.rewards,
@@ -27,7 +30,7 @@ def read_episode(path: Path) -> Episode:
         return Episode(
             Phase(header["phase"]),
             Ending(header["ending"]),
-            arrays["mask_bits"],
+            np.ascontiguousarray(arrays["mask_bits"]),
             arrays["odometry"],
             arrays["actions"],
             arrays["rewards"],

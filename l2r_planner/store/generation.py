@@ -14,6 +14,7 @@ from l2r_planner.core.types import Floats
 from l2r_planner.memory.demos import Demos
 from l2r_planner.memory.memory import Memory, Trajectory
 from l2r_planner.memory.racing import RacingMemory
+from l2r_planner.memory.sectors import Sectors
 from l2r_planner.perception.inference import Encoder, OutlineEncoder, RoadReader, Segmenter
 from l2r_planner.store.files import (
     fields_from_arrays,
@@ -38,6 +39,8 @@ class Networks:
     """Reconstruction and KL, (epochs, 2), of all training so far."""
     reader: bytes = b""
     """The racing planner's third ONNX model."""
+    sectors: Sectors | None = None
+    """They are read from this encoder's latents."""
 
 
 Remembered = list[Trajectory] | RacingMemory | Demos
@@ -83,6 +86,7 @@ class Generation:
             "vae_losses": networks.vae_losses,
             **{f"vae.{name}": weights for name, weights in networks.vae_weights.items()},
         }
+        arrays |= fields_to_arrays("sectors", networks.sectors) if networks.sectors else {}
         if isinstance(memory, RacingMemory):
             arrays |= {"reader": np.frombuffer(networks.reader, np.uint8), **racing_arrays(memory)}
         elif isinstance(memory, Demos):
@@ -92,7 +96,7 @@ class Generation:
             arrays["trajectories"] = np.array(rows, np.int64)
             for name in ("latents", "steers", "rewards"):
                 arrays[name] = np.concatenate([getattr(each, name) for each in memory])
-        write_arrays(self.path, header, arrays, compress=False)
+        write_arrays(self.path, header, arrays, compress=True)
 
     def networks(self) -> Networks:
         with reading_arrays(self.path) as (_, arrays):
@@ -103,6 +107,15 @@ class Generation:
                 arrays["unet_losses"],
                 arrays["vae_losses"],
                 arrays["reader"].tobytes() if "reader" in arrays else b"",
+                self.sectors(),
+            )
+
+    def sectors(self) -> Sectors | None:
+        with reading_arrays(self.path) as (_, arrays):
+            return (
+                fields_from_arrays("sectors", Sectors, arrays)
+                if "sectors.looks" in arrays
+                else None
             )
 
     def segmenter(self) -> Segmenter:

@@ -7,6 +7,7 @@ async function drawAll() {
   }
   if (drive) {
     cursors = [drawMap(go), drawTimeline(go)];
+    if (drive.sectors && drive.map) drawSectors();
     await go(now);
   }
 }
@@ -28,6 +29,7 @@ async function start() {
     document.addEventListener("keydown", onKey);
     showVerdicts();
     showCorners();
+    if (drive.sectors) showSectors();
   }
   if (figures.points) await showNeighbours();
   await drawAll();

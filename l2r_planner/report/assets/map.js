@@ -17,17 +17,21 @@ class Backdrop {
   }
 }
 
+// From metres to the pixels of a canvas that shows the whole map.
+function fitted(map, width, height) {
+  const all = [...map.places, ...map.edges.flat()];
+  const [[left, right], [bottom, top]] = [0, 1].map((axis) => span(all.map((each) => each[axis])));
+  const zoom = Math.min((width - 70) / (right - left || 1), (height - 36) / (top - bottom || 1));
+  return ([x, y]) => [width / 2 + (x - (left + right) / 2) * zoom, height / 2 - (y - (bottom + top) / 2) * zoom];
+}
+
 function drawMap(go) {
   const canvas = byId("map"), { map } = drive;
   byId("map-title").textContent = !map ? "No map: the drive has no odometry, or hardly moves"
     : map.edges.length ? "Speed against the limit, and the seconds lost in each corner"
       : "The path by odometry, against the limit of grip on that path";
   if (!map) return () => {};
-  const all = [...map.places, ...map.edges.flat()];
-  const [[left, right], [bottom, top]] = [0, 1].map((axis) => span(all.map((each) => each[axis])));
-  const width = canvas.clientWidth, height = canvas.clientHeight - 16;
-  const zoom = Math.min((width - 70) / (right - left || 1), (height - 36) / (top - bottom || 1));
-  const at = ([x, y]) => [width / 2 + (x - (left + right) / 2) * zoom, height / 2 - (y - (bottom + top) / 2) * zoom];
+  const height = canvas.clientHeight - 16, at = fitted(map, canvas.clientWidth, height);
   const places = map.places.map(at), lasts = new Set(drive.lasts);
   const backdrop = new Backdrop(canvas, ({ pen }) => {
     map.edges.forEach((edge) => line(pen, [...edge, edge[0]].map(at), "#cbd2dc", 5));
@@ -67,6 +71,10 @@ function drawTimeline(go) {
     const top = Math.max(span([...drive.speeds, ...(drive.map?.limits ?? [])])[1], 0.1);
     const curve = (values, most, colour, width) => line(pen, values.flatMap(
       (value, step) => (value == null ? [] : [[x(step), height - 2 - (value / most) * (height - 18)]])), colour, width);
+    drive.sectors?.met.forEach((number, step) => {
+      pen.fillStyle = sectorColour(number);
+      pen.fillRect(x(step), height - 4, x(1) - x(0) + 0.5, 4);
+    });
     curve(drive.familiarity, 1, "#b7dcc8", 1);
     curve(drive.map?.limits ?? [], top, GREY, 1);
     curve(drive.speeds, top, BLUE, 1.5);

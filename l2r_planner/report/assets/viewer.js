@@ -68,6 +68,7 @@ function showFacts(step, { rule, bound, survived, station, generation }) {
     Familiarity: familiar == null ? "not measured" : `${percent(familiar)}${familiar < 0.5 ? ": unfamiliar" : ""}`,
     Survived: survived == null ? "not measured" : `${fixed(survived * KPH, 1)} km/h in such views`,
     Rule: `${rule}${station == null ? "" : ` at ${fixed(station, 0)} m`}, generation ${generation ?? "unknown"}`,
+    ...(drive.sectors && { Sector: drive.sectors.met[step] < 0 ? "out of set" : `${drive.sectors.met[step]}` }),
   };
   byId("facts").replaceChildren(...Object.entries(facts).flatMap(([name, text]) => [element("dt", "", name), element("dd", "", text)]));
 }
@@ -93,6 +94,8 @@ function showActions({ action, applied, rejected }) {
   }));
 }
 
+const row = (tag, cells) => element("tr", "", ...cells.map((each) => element(tag, "", each)));
+
 function jump(text, step) {
   return Object.assign(element("button", "", text), {
     onclick: () => { go(step); byId("viewer").scrollIntoView(); },
@@ -115,7 +118,6 @@ function showCorners() {
   byId("corners-hint").textContent = corners.length
     ? "Worst first. A corner runs from one peak of the limit speed to the next; passes from rest are left out."
     : "No corner was driven from end to end.";
-  const row = (tag, cells) => element("tr", "", ...cells.map((each) => element(tag, "", each)));
   if (corners.length) byId("corners").append(row("th", ["Corner", "Lost a pass, s", "Apex, km/h", "Limit, km/h", "Passes"]));
   byId("corners").append(...corners.map(({ number, step, lost, speed, limit, passes }) =>
     row("td", [jump(`T${number}`, step), signed(lost), fixed(speed * KPH, 1), fixed(limit * KPH, 1), passes])));

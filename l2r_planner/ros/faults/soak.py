@@ -13,6 +13,7 @@ from sensor_msgs.msg import Joy
 from l2r_planner.core.progress import Progress
 from l2r_planner.ros import messages, names, qos
 from l2r_planner.ros.faults.rig import Rig, car_rig
+from l2r_planner.ros.processes import resident_mb
 from l2r_planner.store.run import STARTER_PATH, Run
 from l2r_planner.vehicle.gate import State
 
@@ -60,7 +61,7 @@ def bench_soak(
             while time.monotonic() < until_s and rig.gate.state is State.DRIVING:
                 rig.pause(0.5)
             for name, child in rig.nodes.children.items():
-                sizes_mb[name].append(_resident_mb(child.pid))
+                sizes_mb[name].append(resident_mb(child.pid))
             rig.release()
             rig.pause(_PIT_S)
             progress("Minutes", round((time.monotonic() - started_s) / 60), round(minutes))
@@ -87,10 +88,6 @@ def bench_soak(
         for name, sizes in sizes_mb.items()
     ]
     return {"soak": [summary], "memory": memory}
-
-
-def _resident_mb(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
 
 
 def _in_sessions(leaders: set[int]) -> int:

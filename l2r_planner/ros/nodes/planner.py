@@ -2,12 +2,14 @@
 
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import Image, Joy
+from std_msgs.msg import Int32
 from visualization_msgs.msg import MarkerArray
 
 from l2r_planner.core.plan import Phase, Plan
 from l2r_planner.core.types import NO_ODOMETRY, NS_PER_S, STOP, Decision, Floats, Odometry
-from l2r_planner.learning.agent import AnyPilot, Mind
+from l2r_planner.learning.agent import Mind
 from l2r_planner.planning.pilot import drive_straight
+from l2r_planner.planning.sectors import Driving
 from l2r_planner.ros import messages, names, qos
 from l2r_planner.ros.markers import decision_markers
 from l2r_planner.ros.node import GraphNode
@@ -28,7 +30,7 @@ class PlannerNode(GraphNode):
         self.state |= {"decisions": 0, "ticket": None, "rule": None}
         self._plan: Plan | None = None
         self._memories: dict[int | None, Mind] = {}
-        self._pilots: dict[int | None, AnyPilot] = {}
+        self._pilots: dict[int | None, Driving] = {}
         self._sources: dict[int | None, SourceRecord] = {}
         self._source: SourceRecord | None = None
         self._last: tuple[int, Decision] | None = None
@@ -36,6 +38,7 @@ class PlannerNode(GraphNode):
         self._odometer = Odometer()
         self._commands = self.create_publisher(Joy, names.COMMAND, qos.STREAM)
         self._decisions = self.create_publisher(DiagnosticArray, names.DECISION, qos.STREAM)
+        self._sectors = self.create_publisher(Int32, names.SECTOR, qos.STREAM)
         self._markers = self.create_publisher(MarkerArray, names.MARKERS, qos.STREAM)
         self.tap(Joy, names.APPLIED, self._on_applied)
         self.listen(Image, names.LATENT, self._on_latent, qos.NEWEST)
@@ -123,5 +126,7 @@ class PlannerNode(GraphNode):
         self._commands.publish(messages.action_to_msg(decision.action, stamp_ns))
         self.state["rule"] = decision.rule
         self._decisions.publish(messages.decision_to_msg(decision, stamp_ns))
+        if decision.sector is not None:
+            self._sectors.publish(Int32(data=decision.sector))
         if self._markers.get_subscription_count():
             self._markers.publish(decision_markers(decision, self.run.config, stamp_ns))

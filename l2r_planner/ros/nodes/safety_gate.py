@@ -84,9 +84,7 @@ class SafetyGateNode(GraphNode):
     def _judge(self) -> None:
         if not self.options.realtime:
             return self._answer_in_lock_step()
-        silent_s = time.monotonic() - self._sent_s
-        if self._status.state is State.DRIVING and silent_s > self.options.gate.heartbeat_s:
-            self._gate.latch(Trouble("gate_stalled", f"the gate stood still for {silent_s:.2f} s"))
+        self._check_pulse(time.monotonic())
         self._hearing.update(None if self._has_deputy() else _NO_DEPUTY)
         was, status = self._status, self._gate.status
         if status.state is not State.DRIVING:
@@ -96,6 +94,12 @@ class SafetyGateNode(GraphNode):
         if self._logbook:
             self._logbook.follow(status, time.monotonic())
         self._announce(status)
+
+    def _check_pulse(self, now_s: float) -> None:
+        silent_s = now_s - self._sent_s
+        if self._gate.status.state is State.DRIVING and silent_s > self.options.gate.heartbeat_s:
+            self._gate.latch(Trouble("gate_stalled", f"the gate stood still for {silent_s:.2f} s"))
+            self._governor.halt()
 
     def _has_deputy(self) -> bool:
         """A car does not start until a deputy could stop it."""
@@ -153,6 +157,8 @@ class SafetyGateNode(GraphNode):
 
     def _send(self) -> None:
         now_s, realtime = time.monotonic(), self.options.realtime
+        if realtime:  # It may have hung since it judged.
+            self._check_pulse(now_s)
         command = self._governor.output(now_s - self._sent_s if realtime else self.scale.step_s)
         stamp_ns = self.now_ns() if realtime and command == HALT else self._frame_ns
         if now_s - self._left_s < _LEFT_S and self._status.state is not State.DRIVING:

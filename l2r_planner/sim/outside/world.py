@@ -7,10 +7,11 @@ import numpy as np
 
 from l2r_planner.core.errors import SimulatorError
 from l2r_planner.core.plan import Outcome, Phase, Plan, Score
+from l2r_planner.core.rewards import REWARD_PER_M, penalty
 from l2r_planner.core.seeds import stream
 from l2r_planner.core.types import KPH_PER_MPS, STEP_S, Action, Mask, Observation, Odometry
 from l2r_planner.sim.outside.adapter import Adapter
-from l2r_planner.sim.referee import REWARD_PER_M, STALL_M, STALL_S, penalty
+from l2r_planner.sim.referee import STALL_M, STALL_S
 from l2r_planner.sim.world import World, checked
 
 if TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""`bench latency` and `bench scale` over the nodes."""

@@ -1,0 +1,1 @@
+"""The paper's tasks, in MuJoCo. They need the extra `subgoals`."""
