@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import subprocess
 import sys
 from pathlib import Path
@@ -84,7 +85,12 @@ def test_a_sweep_gives_the_same_numbers_on_a_ray_cluster_and_resumes(tmp_path):
         {Path(sys.executable).with_name("ray")} start --head --node-ip-address 127.0.0.1 \
             --num-cpus 1 --object-store-memory 80000000 --include-dashboard false >&2
         exec {sys.executable} {__file__}"""
-    quiet = {"RAY_USAGE_STATS_ENABLED": "0", "PYTHONPATH": str(Path(__file__).parent)}
+    quiet = {
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "PYTHONPATH": str(Path(__file__).parent),
+    }
     done = subprocess.run(
         [*apart, "sh", "-ec", script],
         cwd=tmp_path,

@@ -46,8 +46,8 @@ def _on_ray(
 
     try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ValueError) as error:
-        raise ConfigError(f"there is no Ray cluster at {address}; see `ray start`") from error
+    except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+        raise ConfigError(f"cannot join the Ray cluster at {address}: {error}") from error
     try:
         for stage in stages:
             waiting = [ray.remote(max_calls=1)(there).remote(job) for job in stage]

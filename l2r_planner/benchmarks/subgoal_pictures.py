@@ -22,15 +22,15 @@ def regions(task: Task, shown: Sequence[Trajectory], subgoals: Subgoals, path: P
     """The demonstrated states where they were, each in the colour of its sub-goal."""
     states = np.concatenate([each.states for each in shown])
     states = states[:: len(states) // _MOST_POINTS + 1]
-    labels, places = subgoals.labels(states), task.places_m(states)
+    labels, (x_m, y_m) = subgoals.labels(states), task.places_m(states).T
     figure = Figure(figsize=(4.6, 3.8), layout="constrained")
     axes = figure.subplots()
     for wall in task.walls():
         axes.fill(*wall.T, color="0.35", linewidth=0)
     colours = ListedColormap(colormaps["turbo"](np.linspace(0.1, 0.9, subgoals.found)))
     scale: Row = {"cmap": colours, "vmin": -0.5, "vmax": subgoals.found - 0.5}
-    dots = axes.scatter(*places[labels >= 0].T, s=2, c=labels[labels >= 0], **scale)
-    axes.scatter(*places[labels < 0].T, s=2, c="black")
+    dots = axes.scatter(x_m[labels >= 0], y_m[labels >= 0], 2, labels[labels >= 0], **scale)
+    axes.scatter(x_m[labels < 0], y_m[labels < 0], 2, "black")
     axes.set(aspect="equal", title=f"{type(task).__name__}: {subgoals.found} found", xlabel="m")
     figure.colorbar(dots, label="Sub-goal (black is out of set)", ticks=MaxNLocator(integer=True))
     figure.savefig(path, dpi=100)

@@ -1,6 +1,7 @@
 """`bench subgoals` in racing: sectors of real laps, sectors as the reward, and out-of-set views."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,7 +25,11 @@ from l2r_planner.logs.marks import Mark
 from l2r_planner.memory.racing import RacingMemory
 from l2r_planner.memory.sectors import Follower, Sectors
 from l2r_planner.memory.views import view_keys
-from l2r_planner.sim.car import WIDTH_M
+from l2r_planner.perception.view import view_mask
+from l2r_planner.sim.camera import Viewpoint
+from l2r_planner.sim.car import LENGTH_M
+from l2r_planner.sim.circuit import Circuit
+from l2r_planner.sim.renderer import Renderer
 from l2r_planner.sim.simulator import Simulator
 from l2r_planner.sim.tracks import load_track
 from l2r_planner.store.run import STARTER_PATH, Run
@@ -45,7 +50,10 @@ def true_sectors(shown: Ints, shown_m: Floats, asked_m: Floats, lap_m: float) ->
 
 
 def _arrival(out: Path, path: str, seed: int) -> list[Row]:
-    """The log's resets cut it into three drives, and each seed holds out another."""
+    """The log's resets cut it into three drives, and each seed holds out another.
+
+    Each share that is out of set is given by neighbour distance, and then by the one-class model.
+    """
     torch.set_num_threads(1)
     dataset = imported(Path(path), fresh(out / f"arrival-{seed}"))
     circuit, table = load_track("thruxton"), dataset.recordings[0].table
@@ -58,30 +66,47 @@ def _arrival(out: Path, path: str, seed: int) -> list[Row]:
     shown, kept = list(every_drive(dataset, eyes)), np.delete(np.arange(len(stations_m)), rows)
     own = sectors.labels[sectors.nodes]
     truth = true_sectors(own, stations_m[kept], stations_m[rows], circuit.length_m)
-    held, follower, is_off = (
-        shown[seed % len(drives)],
-        Follower(sectors),
-        off_m[rows] > -WIDTH_M / 2,
-    )
-    labels = sectors.along(*held)[0]
+    held, follower, is_off = shown[seed % len(drives)], Follower(sectors), off_m > -LENGTH_M / 2
+    labels = np.concatenate([sectors.along(*each)[0] for each in shown])
     live = np.array([follower.sector(*step) for step in zip(*held, strict=True)])
-    truth[is_off] = -1
+    truth[is_off[rows]] = -1
+    renderer, rng = Renderer(circuit), stream("off", seed)
+    on_road = (circuit.pose(at_m) for at_m in rng.uniform(0, circuit.length_m, _VIEWS))
+    drawn = {
+        name: np.array(
+            [
+                eyes.key(view_mask(renderer.mask(Viewpoint(*each)), eyes.config.view))
+                for each in poses
+            ]
+        )
+        for name, poses in (("drawn_on", on_road), ("drawn_off", _off_road(circuit, rng)))
+    }
     with seeded(seed):
-        one_class = _one_class(sectors.shown)((held.keys / sectors.spread).astype(np.float32))
-    return [
-        {
-            "held_out": f"drive {seed % len(drives) + 1}",
-            "frames": len(rows),
-            "found": sectors.found,
-            "right_pct": 100 * float(np.mean(labels == truth)),
-            "right_live_pct": 100 * float(np.mean(live == truth)),
-            "off_road": int(is_off.sum()),
-            "of_them_out": int(np.sum(labels[is_off] < 0)),
-            "on_road_out_pct": 100 * float(np.mean(labels[~is_off] < 0)),
-            "one_class_of_them_out": int(one_class[is_off].sum()),
-            "one_class_on_road_out_pct": 100 * float(one_class[~is_off].mean()),
-        }
-    ]
+        one_class = _one_class(sectors.shown)
+    strange = {
+        f"{name}_out_pct": [
+            100 * float(np.mean(each))
+            for each in (sectors.is_strange(keys), one_class(keys / sectors.spread))
+        ]
+        for name, keys in ({"held": held.keys} | drawn).items()
+    }
+    told = {
+        "held_out": f"drive {seed % len(drives) + 1}",
+        "frames": len(rows),
+        "found": sectors.found,
+        "right_pct": 100 * float(np.mean(labels[rows] == truth)),
+        "right_live_pct": 100 * float(np.mean(live == truth)),
+        "off_road_labels": labels[is_off].tolist(),
+    }
+    return [told | strange]
+
+
+def _off_road(circuit: Circuit, rng: np.random.Generator) -> Iterator[tuple[float, float, float]]:
+    for station_m in rng.uniform(0, circuit.length_m, _VIEWS):
+        side, at = rng.choice([1, -1]), circuit.index(station_m)
+        edge_m = (circuit.left_m if side > 0 else circuit.right_m)[at]
+        x_m, y_m, yaw_rad = circuit.pose(station_m, side * (edge_m + rng.uniform(*_OFF_ROAD_M)))
+        yield x_m, y_m, yaw_rad + rng.uniform(-_ASKEW_RAD, _ASKEW_RAD)
 
 
 def _one_class(keys: Floats) -> OutOfSet:
@@ -145,11 +170,7 @@ def _familiarity(out: Path, track: str, seed: int) -> list[Row]:
         camera_driver(agent, lambda _, thought: latents.append(thought.latent)), simulator, plan
     )
     is_off = np.arange(len(latents) + _VIEWS) >= len(latents)
-    for station_m in rng.uniform(0, circuit.length_m, _VIEWS):
-        side, at = rng.choice([1, -1]), circuit.index(station_m)
-        edge_m = (circuit.left_m if side > 0 else circuit.right_m)[at]
-        x_m, y_m, yaw_rad = circuit.pose(station_m, side * (edge_m + rng.uniform(*_OFF_ROAD_M)))
-        yaw_rad += rng.uniform(-_ASKEW_RAD, _ASKEW_RAD)
+    for x_m, y_m, yaw_rad in _off_road(circuit, rng):
         simulator.car = replace(simulator.car, x_m=x_m, y_m=y_m, yaw_rad=yaw_rad)
         latents.append(agent.encoder.latent(agent.segmenter.road_mask(simulator.observe().frame)))
     own = np.array(latents)[:, :-CUES]
