@@ -57,7 +57,7 @@ EIGHT = [f"{200 * np.cos(a)},{90 * np.sin(2 * a)},5,5" for a in np.linspace(0, 6
         ("\n".join(EIGHT), "crosses itself"),
         (CLEAN.replace(ROWS[5], "1,2,three,4"), "line 7"),
         (CLEAN.replace(ROWS[5], "#REF!,2,3,4"), "line 7"),
-        (CLEAN.replace(ROWS[5], "1,2,nan,4"), "not a finite number"),
+        (CLEAN.replace(ROWS[5], "1,2,nan,4"), "line 7: expected the four finite numbers"),
         (CLEAN.replace("4.5,6.5", "-4.5,16.5"), "negative width"),
         (CLEAN.replace("4.5,6.5", "450,650"), "in metres"),
         (CLEAN.replace(",w_tr_left_m", ""), "w_tr_left_m"),

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import re
 from pathlib import Path
 
@@ -76,10 +77,10 @@ def _parse_csv(text: str, path: Path) -> tuple[Floats, Floats, Floats]:
         if places is None:
             values = [value for value, cell in zip(values, cells, strict=True) if cell]
         wanted = values if places is None else [values[i] for i in places if i < len(values)]
-        row = [value for value in wanted if value is not None]
+        row = [value for value in wanted if value is not None and math.isfinite(value)]
         if len(row) != len(COLUMNS) or len(wanted) != len(COLUMNS):
             raise CircuitError(
-                f"{path}, line {number}: expected the four numbers {', '.join(COLUMNS)}, "
+                f"{path}, line {number}: expected the four finite numbers {', '.join(COLUMNS)}, "
                 f"found {line.strip()[:80]!r}"
             )
         rows.append(row)

@@ -129,6 +129,8 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise RunError(f"cannot read {path}: {error.strerror}") from error
+    except MemoryError as error:
+        raise RunError(f"{path} is damaged, or too large for this computer: {error}") from error
     except damage as error:
         cause = error if isinstance(error, ConfigError) else type(error).__name__
         raise RunError(f"{path} is damaged ({cause}); restore it from a copy") from error
