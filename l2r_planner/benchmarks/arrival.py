@@ -14,7 +14,7 @@ from l2r_planner.core.errors import ConfigError
 from l2r_planner.core.types import Floats, Mask
 from l2r_planner.evaluation.masks import iou
 from l2r_planner.sim.arrival import wire
-from l2r_planner.sim.camera import Viewpoint
+from l2r_planner.sim.camera import Camera, Viewpoint
 from l2r_planner.sim.circuit import Circuit
 from l2r_planner.sim.renderer import Renderer
 from l2r_planner.sim.tracks import load_track
@@ -41,9 +41,11 @@ def compare_with_arrival(archive: Path, frames: int | None = None) -> dict[str, 
 
 
 def true_places(archive: Path, circuit: Circuit) -> tuple[Floats, Floats]:
-    """Each step's station, and how far its centre is outside the road, in the order of driving."""
-    steps = sorted((number, view.x_m, view.y_m) for number, view, _ in _frames(archive))
-    places = np.array(steps)[:, 1:]
+    """Each step's station, and how far its camera is outside the road, in the order of driving."""
+    steps = np.array(sorted((number, *view[:3]) for number, view, _ in _frames(archive)))
+    places = steps[:, 1:3] + Camera().ahead_m * np.column_stack(
+        [np.cos(steps[:, 3]), np.sin(steps[:, 3])]
+    )
     nearest = scipy.spatial.KDTree(circuit.centre).query(places)[1]
     left_m = np.sum((places - circuit.centre[nearest]) * circuit.normals[nearest], axis=1)
     off_m = np.maximum(left_m - circuit.left_m[nearest], -left_m - circuit.right_m[nearest])

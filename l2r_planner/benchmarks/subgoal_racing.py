@@ -27,7 +27,6 @@ from l2r_planner.memory.sectors import Follower, Sectors
 from l2r_planner.memory.views import view_keys
 from l2r_planner.perception.view import view_mask
 from l2r_planner.sim.camera import Viewpoint
-from l2r_planner.sim.car import LENGTH_M
 from l2r_planner.sim.circuit import Circuit
 from l2r_planner.sim.renderer import Renderer
 from l2r_planner.sim.simulator import Simulator
@@ -66,7 +65,7 @@ def _arrival(out: Path, path: str, seed: int) -> list[Row]:
     shown, kept = list(every_drive(dataset, eyes)), np.delete(np.arange(len(stations_m)), rows)
     own = sectors.labels[sectors.nodes]
     truth = true_sectors(own, stations_m[kept], stations_m[rows], circuit.length_m)
-    held, follower, is_off = shown[seed % len(drives)], Follower(sectors), off_m > -LENGTH_M / 2
+    held, follower, is_off = shown[seed % len(drives)], Follower(sectors), off_m > 0
     labels = np.concatenate([sectors.along(*each)[0] for each in shown])
     live = np.array([follower.sector(*step) for step in zip(*held, strict=True)])
     truth[is_off[rows]] = -1
