@@ -4,7 +4,7 @@ READY := .venv/.ready
 # The tests start hundreds of processes, which should not each compile what they import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup test demo starter metadrive ackermann jazzy
+.PHONY: setup lint test demo starter metadrive ackermann jazzy
 
 setup: $(READY)
 
@@ -36,12 +36,14 @@ jazzy: .venv-jazzy/.ready
 	.venv-jazzy/bin/python tools/ackermann.py
 	touch $@
 
-# Four processes keep two cores busy, as many tests wait for real time.
-test: ackermann jazzy
+lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Four processes keep two cores busy, as many tests wait for real time.
+test: ackermann jazzy lint
 	$(BIN)/pytest --numprocesses 4 --dist loadfile
 
 demo: setup

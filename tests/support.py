@@ -89,12 +89,12 @@ def ring(radius_m=100.0, half_width_m=6.0):
     return Circuit.from_points("ring", ring_points(radius_m), widths, widths)
 
 
-def short_circuit(path, changed=False):
+def short_circuit(path, changed=False, half_width_m=5.5):
     """A file of about a kilometre, with unlike bends. `changed` moves a fifth of it."""
     angles = np.linspace(0, 2 * np.pi, 200, endpoint=False)
     radii = 130 + 45 * np.cos(2 * angles) + 22 * np.sin(3 * angles + 1) + 7 * np.cos(5 * angles)
     radii += changed * 22 * np.exp(-(((angles - 3) / 0.25) ** 2))
-    rows = [radii * np.cos(angles), radii * np.sin(angles), *np.full((2, 200), 5.5)]
+    rows = [radii * np.cos(angles), radii * np.sin(angles), *np.full((2, 200), half_width_m)]
     np.savetxt(path, np.column_stack(rows), delimiter=",")
     return path
 

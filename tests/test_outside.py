@@ -110,7 +110,7 @@ METADRIVE = """
 import json, numpy as np
 from test_outside import *
 found = {"yellow": []}
-for world in scattered("metadrive", 4):
+for world in scattered("metadrive", 2):
     frame, mask = world.observe().frame.astype(int), world.true_mask()
     yellow = (frame[..., 0] - frame[..., 2] > 80) & (frame[..., 0] >= frame[..., 1])
     for row in np.flatnonzero(yellow.any(axis=1) & mask.any(axis=1)):

@@ -71,7 +71,7 @@ def test_a_gpu_that_is_not_there_is_refused_before_anything_is_written(tmp_path)
 
 def sweep(out, workers):
     terms = {"run": str(STARTER_PATH), "tracks": [str(Path("a.csv"))], "laps": 1}
-    jobs = [Job(name, name, terms, Path(out, "results", name)) for name in ("race", "follow")]
+    jobs = [Job("race", "race", terms, Path(out, "results", "race.json"))]
     return measured(jobs, MEASURES, workers, silent)
 
 

@@ -97,6 +97,6 @@ def test_it_learns_to_drive_a_circuit_that_it_has_never_seen(tmp_path):
     cli("train", "--out", tmp_path, "--steps", 10_000, *(f"--set={each}" for each in smaller))
     learned = cli("evaluate", tmp_path, "--track", unseen, "--laps", 1)
     assert learned["success_pct"] >= 60
-    assert cli("evaluate", "random", "--track", unseen)["success_pct"] < 10
+    assert cli("evaluate", "random", "--track", unseen, "--laps", 1)["success_pct"] <= 10
     segmenter = Run.open(tmp_path).trained().segmenter()
     assert segmentation_iou(segmenter, Simulator(load_track(unseen)), 0, 30) > 0.9

@@ -13,7 +13,7 @@ from mcap.reader import make_reader
 from rclpy.qos import qos_profile_sensor_data
 from rosbags.highlevel import AnyReader
 from sensor_msgs.msg import Image
-from support import TRACK, cli, command, page_data
+from support import TRACK, cli, command, page_data, short_circuit
 
 from l2r_planner.core.errors import OutputError
 from l2r_planner.evaluation.replay import Replayer, replay
@@ -34,9 +34,10 @@ from l2r_planner.store.run import Run
 
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory, tiny_racing):
-    """Two races with an update between them, by a run that has faults."""
+    """Two races with an update between them, on a lane too narrow to drive without a fault."""
     folder = tmp_path_factory.mktemp("recorded")
-    line = ["--track", TRACK, "--steps", 250, "--out", folder / "run", "--record", folder / "bag"]
+    lane = short_circuit(folder / "lane.csv", half_width_m=1.6)
+    line = ["--track", lane, "--steps", 250, "--out", folder / "run", "--record", folder / "bag"]
     cli("drive", tiny_racing, *line)
     return folder
 
