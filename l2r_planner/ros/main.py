@@ -63,6 +63,7 @@ def _serve(name: str, check: Callable[[], None]) -> None:
         if name == STACK:
             nodes += [made(each) for each in nodes[0].options.stacked if each != THINKERS[0]]
         executor = _executor(name)
+        stack.callback(executor.shutdown)  # Or it keeps the nodes, and their shared memory stays.
         if name == "black_box":
             os.nice(_ONLOOKER_NICENESS)
         for node in nodes:
@@ -71,6 +72,7 @@ def _serve(name: str, check: Callable[[], None]) -> None:
             if node.options.autostart:
                 node.start()
         gc.freeze()  # A collection would otherwise go through all that was imported.
+        stack.callback(gc.unfreeze)
         while True:
             check()
             executor.spin_once(timeout_sec=0.05)

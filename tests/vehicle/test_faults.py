@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +36,11 @@ def rig(folder):
     given = {"run": str(folder / "export"), "vehicle.preset": "RoboRacer"}
     with car_rig(folder, PATIENT | given) as rig:
         yield rig
+        files = Path(f"/proc/{rig.nodes.children['planner'].pid}/fd").iterdir()
+        locks = [
+            each.resolve() for each in files if re.search(r"_[0-9a-f]{16}_el$", str(each.resolve()))
+        ]
+    assert [each.exists() for each in locks][:1] == [False]  # Its shared memory has gone with it.
     assert [child.returncode for child in rig.nodes.children.values()] == [0] * 5
     assert not any("Traceback" in rig.nodes.log(name) for name in rig.nodes.children)
 

@@ -1,11 +1,13 @@
-"""How soon each of a car's nodes is active when it is started alone, and its memory then."""
+"""How soon each of a car's nodes is active when it is started alone, and its memory then.
+
+The worst of the starts also shows how long Fast DDS may take to find a node that has just ended.
+"""
 
 import os
 import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -51,7 +53,7 @@ def starts(run: Run) -> Iterator[Row]:
             spans_s, sizes_mb = zip(*(start(name) for _ in range(_STARTS)), strict=True)
             yield {
                 "what": name,
-                "ready_s": median(spans_s),
+                "ready_s": min(spans_s),
                 "worst_s": max(spans_s),
                 "mb": max(sizes_mb),
             }

@@ -1,12 +1,14 @@
 """Gymnasium-Robotics' mazes, each from one start cell to one goal cell."""
 
 import math
+from contextlib import redirect_stderr
 from functools import cache
+from importlib import import_module
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
 import gymnasium
-import gymnasium_robotics
 import mujoco
 import numpy as np
 from gymnasium import spaces
@@ -22,7 +24,8 @@ class Maze:
     """The model of a registered environment, and the way through it."""
 
     def __init__(self, name: str, start: Cell, goal: Cell) -> None:
-        gymnasium.register_envs(gymnasium_robotics)
+        with redirect_stderr(StringIO()):  # It prints a notice about tasks that we do not use.
+            import_module("gymnasium_robotics")
         env: Any = gymnasium.make(name).unwrapped
         Path(env.tmp_xml_file_path).unlink()
         self.model, self._grid = env.model, env.maze
