@@ -44,8 +44,8 @@ def stamp_of(message: Any) -> int:
 
 
 def raw_stamp(data: bytes) -> int:
-    """Of a message with a header, without decoding it."""
-    seconds, nanoseconds = struct.unpack_from("<4xiI", data)
+    """Of a message with a header, without decoding it; 0 of one that is cut short."""
+    seconds, nanoseconds = struct.unpack_from("<4xiI", data) if len(data) >= 12 else (0, 0)
     return int(seconds * NS_PER_S + nanoseconds)
 
 

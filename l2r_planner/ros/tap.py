@@ -75,6 +75,8 @@ class Tap:
 
         Fast DDS 3.2 tries to decode that for ever, so it is asked only for the bytes.
         """
+        if not data:
+            return
         try:
             message = data if self._raw else deserialize_message(data, self._kinds[self.kind])
         except (RuntimeError, MemoryError, SystemError, ValueError):

@@ -88,3 +88,8 @@ def test_a_tap_drops_a_message_that_lacks_its_start_and_hears_the_next():
         assert [each for each in node.subscriptions if each.raw] == [tap.subscription] != [first]
         node.destroy_node()
     assert (heard[0].width, tap.subscription.raw) == (7, True)
+
+
+def test_a_message_that_arrives_cut_short_has_no_stamp():
+    data = serialize_message(messages.action_to_msg((0, 0), 5 * 10**9 + 7))
+    assert [messages.raw_stamp(data[:size]) for size in (0, 11, 12)] == [0, 0, 5 * 10**9 + 7]
