@@ -12,6 +12,7 @@ from l2r_planner.core.types import Floats, Ints
 from l2r_planner.learning.laps import likely_laps
 from l2r_planner.learning.survey import dead_reckon
 from l2r_planner.memory.demos import trail
+from l2r_planner.memory.search import nearest
 from l2r_planner.memory.sectors import Follower, Sectors
 from l2r_planner.subgoals.discovery import check_count, discover
 from l2r_planner.subgoals.ordering import equal_split, relabel
@@ -122,9 +123,7 @@ def _in_set(drives: Sequence[Shown], spread: Floats) -> tuple[Floats, float]:
     gaps_s = [np.diff(d.times_s, prepend=d.times_s[0] - 2 * _SAME_MOMENT_S) for d in drives]
     some = slice(None, None, len(keys) // _MOST_SHOWN + 1)
     keys, times_s = keys[some], np.concatenate(gaps_s).cumsum()[some]
-    distances, points = scipy.spatial.KDTree(keys).query(
-        keys, range(1, min(len(keys), 16) + 1), 0.5
-    )
+    distances, points = nearest(scipy.spatial.KDTree(keys), keys, 16, 0.5)
     same = np.abs(times_s[points] - times_s[:, None]) < _SAME_MOMENT_S
     apart = np.where(same, distances[:, -1:], distances).min(axis=1)
     strange = max(_STRANGE * float(np.percentile(apart, _RARE_PERCENTILE)), _LEAST_STRANGE)

@@ -58,7 +58,8 @@ def run_to_train(
             )
     has_prior = bool(shown) or saved.training.steps < _LEAST_STEPS
     _check_steps(config, has_prior, "training.steps" in settings and drives)
-    check_sectors(config, bool(shown) or has_demonstrations(held))
+    if config.subgoals.count:
+        check_sectors(config, bool(shown) or has_demonstrations(held))
     return Run(path, config)
 
 
