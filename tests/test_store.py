@@ -11,6 +11,7 @@ from support import ROOT, cli, stored
 from l2r_planner.core.episode import Recorder
 from l2r_planner.core.errors import ConfigError, RunError
 from l2r_planner.core.plan import Outcome, Phase
+from l2r_planner.core.settings import flatten
 from l2r_planner.core.types import Odometry
 from l2r_planner.learning.agent import Agent
 from l2r_planner.learning.learner import Learner
@@ -80,6 +81,27 @@ def test_a_run_and_a_dataset_of_format_4_open_whole_and_go_on(tmp_path):
     assert cli("train", "--from", dataset.path, "--out", run.path)["generation"] == 1
     assert Learner(Run.open(run.path)).update(list(run.episodes())).generation == 2
     assert Run.open(run.path).config.view.lens == "unknown"
+
+
+def test_a_run_and_a_dataset_of_format_5_open_whole_and_go_on(tmp_path):
+    old = shutil.copytree(ROOT / "tests/data/format-5", tmp_path / "old")
+    run, dataset = Run.open(old / "run"), Dataset.open(old / "dataset")
+    assert [len(each) for each in (*run.episodes(), *dataset.recordings)] == [55, 60]
+    assert (len(Labels(dataset).names()), len(dataset.marks)) == (3, 1)
+    controls = {name for name in run.chosen if name.startswith("controls.")}
+    assert controls == {"controls.wheelbase_m", "controls.lock_rad"}
+    assert len(Agent(run.trained(), run.config).memory.keys) == 110
+    before = run.trained().path.read_bytes()
+    assert cli("train", "--from", dataset.path, "--out", run.path)["generation"] == 1
+    assert run.trained().path.read_bytes() == before
+
+
+def test_choices_are_copied_and_the_settings_that_a_launch_passes_on_are_none(tmp_path):
+    run = Run.open(STARTER_PATH, {"controls.wheelbase_m": 2.9})
+    export = Run.open(run.copy_to(tmp_path, as_export=True).path)
+    assert export.chosen == {"controls.wheelbase_m"}
+    passed_on = flatten(export.config) | {"racing.pace": 0.5}
+    assert Run.open(tmp_path, passed_on).chosen == {"controls.wheelbase_m", "racing.pace"}
 
 
 def test_an_export_drives_and_takes_only_whole_later_generations_of_its_own_run(tmp_path):

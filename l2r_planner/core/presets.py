@@ -35,6 +35,21 @@ def implied_preset(settings: Mapping[str, Any], default: str = DEFAULT_PRESET) -
     return next((each[0] for each in map(owners, settings) if default not in each), default)
 
 
+def differences(config: Config, base: Config) -> frozenset[str]:
+    usual = flatten(base)
+    return frozenset(name for name, value in flatten(config).items() if value != usual[name])
+
+
+def named(settings: Mapping[str, Any], base: Config) -> frozenset[str]:
+    """Which of `settings` somebody chose.
+
+    A launch hands every setting to each node, so of a complete set only the changes count.
+    """
+    if settings.keys() >= flatten(base).keys():
+        return differences(override(base, settings), base)
+    return frozenset(settings)
+
+
 def adjusted(base: Config, settings: Mapping[str, Any]) -> Config:
     """As `override`, but refuses a change that the planner would ignore or cannot work with."""
     config, kind = override(base, settings), base.planner.kind

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from l2r_planner.core.config import Config
+from l2r_planner.core.config import Config, ControlsConfig
 from l2r_planner.core.episode import Source
 from l2r_planner.core.errors import DatasetError
 from l2r_planner.core.types import Mask
@@ -61,7 +61,8 @@ def settings_from(datasets: Sequence[Dataset], base: Config) -> dict[str, Any]:
         raise DatasetError(
             f"no frame is labelled yet; draw the road with `l2r-planner label {datasets[0].path}`"
         )
-    settings = {f"controls.{name}": value for name, value in driven[0].controls}
+    usual = ControlsConfig()
+    settings = {f"controls.{k}": v for k, v in driven[0].controls if v != getattr(usual, k)}
     if locks_rad := [lock_rad for each in driven if (lock_rad := each.lock_rad)]:
         settings["controls.lock_rad"] = max(locks_rad)
     settings |= _camera(recordings)

@@ -7,7 +7,7 @@ from typing import Any
 from l2r_planner.core.config import DEFAULT_PRESET, Config
 from l2r_planner.core.errors import ConfigError, RunError
 from l2r_planner.core.plan import Phase
-from l2r_planner.core.presets import adjusted, implied_preset
+from l2r_planner.core.presets import adjusted, implied_preset, named
 from l2r_planner.core.settings import flatten, override, preset
 from l2r_planner.sim.tracks import canonical_track
 from l2r_planner.sim.worlds import sim_defaults
@@ -31,14 +31,15 @@ def run_to_train(
     usual = "imitation" if shown and not drives else DEFAULT_PRESET
     base = preset(preset_name or implied_preset(settings, usual))
     if is_unused(path):
+        logged = shown(base) if shown else {}
         if shown:
-            base = override(base, {**shown(base), **({} if drives else {"training.steps": 0})})
-        sim = override(base, settings).sim
-        base = override(base, sim_defaults(sim, base.is_racing))
+            base = override(base, {**logged, **({} if drives else {"training.steps": 0})})
+        simulated = sim_defaults(override(base, settings).sim, base.is_racing)
+        base = override(base, simulated)
         config = _anchored(adjusted(base, settings))
         _check_steps(config, bool(shown), drives)
         check_sectors(config, bool(shown))
-        return Run(path, config)
+        return Run(path, config, chosen=named(settings, base).union(logged, simulated))
     if not is_run(path):
         raise RunError(f"{path} holds other files; give a run, or a new or empty folder")
     (held := Run.open(path)).check_writable()
@@ -60,7 +61,7 @@ def run_to_train(
     _check_steps(config, has_prior, "training.steps" in settings and drives)
     if config.subgoals.count:
         check_sectors(config, bool(shown) or has_demonstrations(held))
-    return Run(path, config)
+    return Run(path, config, chosen=held.chosen | named(settings, saved))
 
 
 def has_demonstrations(run: Run) -> bool:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from l2r_planner.core.errors import ConfigError, RunError
 
-FORMAT = 5
+FORMAT = 6
 PARTIAL_SUFFIX = ".partial"
 Arrays = Mapping[str, NDArray[Any]]
 T = TypeVar("T")

@@ -152,6 +152,11 @@ class Generation:
         with reading_arrays(self.path) as (_, arrays):
             return fields_from_arrays("demos", Demos, arrays)
 
+    def knows_speed(self) -> bool:
+        """False if it imitates a log without odometry, whose pedal is a throttle's position."""
+        with reading_arrays(self.path) as (_, arrays):
+            return "demos.keys" not in arrays or bool(np.isfinite(arrays["demos.usual_mps"]))
+
     def memory(self, config: MemoryConfig) -> Memory:
         """The paper planner's."""
         return Memory([t for t in self._trajectories() if config.mirror or not t.mirrored], config)

@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from l2r_planner.core.config import Config
+from l2r_planner.core.config import PRESETS, Config
 from l2r_planner.core.episode import Episode, Source
 from l2r_planner.core.errors import ConfigError, RunError
 from l2r_planner.core.plan import Merit, Phase
-from l2r_planner.core.presets import adjusted
+from l2r_planner.core.presets import adjusted, differences, named
 from l2r_planner.core.settings import flatten, override, validated
 from l2r_planner.store.episodes import read_episode, read_outline, read_source, write_episode
 from l2r_planner.store.files import PARTIAL_SUFFIX, copy_file, locked, reading_json, write_json
@@ -51,10 +51,18 @@ def is_unused(path: Path) -> bool:
 class Run:
     """Anyone may read a run at any time. A writer holds `writing()`, which also creates it."""
 
-    def __init__(self, path: Path, config: Config, is_export: bool = False) -> None:
+    def __init__(
+        self,
+        path: Path,
+        config: Config,
+        is_export: bool = False,
+        chosen: frozenset[str] | None = None,
+    ) -> None:
         self.path, self.config = path.absolute(), config
         self.is_export = is_export
         """It has no episodes, so it can drive but not learn."""
+        self.chosen = self._evident_choices() if chosen is None else chosen
+        """The settings that a user named or a log measured. The rest are mere defaults."""
 
     @classmethod
     def open(cls, path: Path, settings: Mapping[str, Any] | None = None) -> "Run":
@@ -63,6 +71,8 @@ class Run:
             raise RunError(f"{path} is not a run; make one with `l2r-planner train --out {path}`")
         with reading_json(path / _SETTINGS) as document:
             saved, is_export = _migrated(document), document.get("export", False)
+            stored = frozenset(document["chosen"]) if "chosen" in document else None
+        chosen = cls(path, saved, is_export, stored).chosen | named(settings or {}, saved)
         config = adjusted(saved, settings or {})
         if config.sim.is_outside != saved.sim.is_outside:
             raise ConfigError(
@@ -75,7 +85,21 @@ class Run:
                 raise ConfigError(
                     f"{path} was learned with {name} = {value}; train a new run to change it"
                 )
-        return cls(path, config, is_export)
+        return cls(path, config, is_export, chosen)
+
+    def _evident_choices(self) -> frozenset[str]:
+        """For a run that has no record of them.
+
+        The lock is the unit of steering that was logged in radians. Only a bag has that, and
+        CameraInfo or odometry are what tells a bag from a tub.
+        """
+        lens = self.config.view.lens
+        from_bag = lens == "logged"
+        with suppress(RunError):  # A damaged run must still open, to be rolled back.
+            if lens == "unknown" and (generation := self.current()):
+                from_bag = generation.knows_speed()
+        changed = differences(self.config, PRESETS[self.config.planner.kind])
+        return changed | ({"controls.lock_rad"} if from_bag else set())
 
     def continued_in(self, path: Path) -> "Run":
         """This run if `path` is its folder, and otherwise a copy there."""
@@ -85,7 +109,7 @@ class Run:
         """A new run that starts where this one stands, which is left as it is."""
         if not is_unused(path):
             raise RunError(f"{path} is not empty; give a new or empty folder for the run")
-        copy, generation = Run(path, self.config, as_export), self.trained()
+        copy, generation = Run(path, self.config, as_export, self.chosen), self.trained()
         fallback = [self._generation_path(generation.number - 1)] if generation.to_beat else []
         for source in [generation.path, *([] if as_export else fallback + self._episode_paths())]:
             copy_file(source, path / source.relative_to(self.path))
@@ -97,7 +121,8 @@ class Run:
         return copy
 
     def _save_config(self, **marks: Any) -> None:
-        write_json(self.path / _SETTINGS, {**marks, "config": self.config.model_dump()})
+        settings = {"chosen": sorted(self.chosen), "config": self.config.model_dump()}
+        write_json(self.path / _SETTINGS, marks | settings)
 
     def _check_has_episodes(self) -> None:
         if self.is_export:
