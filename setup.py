@@ -28,6 +28,7 @@ setup(
         (f"lib/{NAME}", glob("scripts/*")),
     ],
     install_requires=[
+        "av>=19.2",
         "daqp>=0.7",
         "gymnasium>=1.0",
         "lz4>=4",

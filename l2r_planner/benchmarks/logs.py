@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -45,7 +44,14 @@ _INPUTS = {
     "tub": "donkeycar/tub-v2.tar.gz",
 }
 _FOLDS, _TUB_SPLIT_S, _CAMVID_ROAD = 4, 35.0, "3"
-_AGREEMENT = ("frames", "steer_r2", "steer_r2_straight", "steer_r2_repeat_last", "familiar_pct")
+_AGREEMENT = (
+    "frames",
+    "steer_r2",
+    "steer_r2_told_past_steering",
+    "steer_r2_straight",
+    "steer_r2_repeat_last",
+    "familiar_pct",
+)
 
 
 def bench_logs(
@@ -125,13 +131,13 @@ def _arrival(out: Path, path: str) -> list[Row]:
     driven_m = np.cumsum(speeds * np.diff(times_s, prepend=times_s[0]))
     laps = (driven_m // load_track("thruxton").length_m).astype(int)
     spans = [Mark("exclude", 0, *times_s[laps == lap][[0, -1]]) for lap in range(laps[-1] + 1)]
-    rows: list[list[Moment]] = []
+    rows: list[Moment] = []
     for fold in range(_FOLDS):
         dataset.marks = spans[fold::_FOLDS]
         run, _ = learned(dataset, folder / f"run-{fold}")
         dataset.marks = [each for each in spans if each not in dataset.marks]
         rows += _replayed(run, dataset)
-    by_lap = [[row for row in rows if s.start_s <= row[0].time_s <= s.end_s] for s in spans]
+    by_lap = [[row for row in rows if s.start_s <= row.time_s <= s.end_s] for s in spans]
     return [_agreement("all laps", rows)] + [
         _agreement(f"lap {number}", each) for number, each in enumerate(by_lap, 1)
     ]
@@ -151,17 +157,16 @@ def _tub(out: Path, path: str) -> list[Row]:
     return [_agreement("the last 15 s", _replayed(run, dataset))]
 
 
-def _replayed(run: Run, dataset: Dataset) -> list[list[Moment]]:
+def _replayed(run: Run, dataset: Dataset) -> list[Moment]:
     steps = DatasetSteps(dataset, LogOptions(controls=run.config.controls))
-    return list(replay([Replayer(run), Replayer(run, withhold=True)], steps))
+    return [moment for (moment,) in replay([Replayer(run)], steps)]
 
 
-def _agreement(name: str, rows: list[list[Moment]]) -> Row:
-    told, withheld = map(figures, zip(*rows, strict=True))
-    if told["trained_on_pct"]:
+def _agreement(name: str, moments: list[Moment]) -> Row:
+    found = figures(moments)
+    if found["trained_on_pct"]:
         raise ConfigError(f"{name} was not held out")
-    shared: dict[str, Any] = {key: told[key] for key in _AGREEMENT}
-    return {"held_out": name, **shared, "steer_r2_withheld": withheld["steer_r2"]}
+    return {"held_out": name} | {key: found[key] for key in _AGREEMENT}
 
 
 def _camvid(out: Path, path: str) -> list[Row]:

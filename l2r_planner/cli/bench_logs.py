@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from l2r_planner.cli import options
-from l2r_planner.cli.output import answer, check_writable, note, progress_bars, tables
+from l2r_planner.cli.output import answer, check_bench_folder, note, progress_bars, tables
 
 _OWN_PARTS = ["laps", "own-bag", "big-bag"]
 
@@ -48,7 +48,7 @@ def logs(
         settings.preset(name)
     if not (part or data):
         note("Without --data, the parts arrival, camvid and tub are left out.")
-    check_writable(out / "results" / "first")
+    check_bench_folder(out)
     terms = {"tracks": tracks, "presets": presets, "seeds": seeds, "gigabytes": gigabytes}
     with progress_bars() as progress:
         result = bench_logs(

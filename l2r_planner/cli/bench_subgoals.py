@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from l2r_planner.cli import options
-from l2r_planner.cli.output import answer, check_writable, note, progress_bars, tables
+from l2r_planner.cli.output import answer, check_bench_folder, note, progress_bars, tables
 
 _PARTS = "arrival, racing, familiarity, pointmaze, ball, ball-pictures, ant-target or ant-maze"
 
@@ -35,7 +35,7 @@ def subgoals(
     if not (part or data):
         note("Without --data, the part arrival is left out.")
     usual = [*["arrival"] * bool(data), "racing", "familiarity", "pointmaze", "ball"]
-    check_writable(out / "results" / "first")
+    check_bench_folder(out)
     budget = {name: n for name, n in (("steps", steps), ("trajectories", trajectories)) if n}
     with progress_bars() as progress:
         programme = Programme(out, data, canonical_track(track), seeds, budget)

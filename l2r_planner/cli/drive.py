@@ -1,7 +1,7 @@
 """`l2r-planner drive`."""
 
 import math
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +10,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from l2r_planner.cli import options
-from l2r_planner.cli.output import answer, check_page, check_writable, progress_bars
+from l2r_planner.cli.output import answer, progress_bars
 from l2r_planner.core.errors import ConfigError
 
 
@@ -53,6 +53,7 @@ def drive(
     from l2r_planner.ros.environment import require_ros
 
     require_ros()
+    from l2r_planner.cli.output_files import PAGE, VIDEO, check_output
     from l2r_planner.core.presets import implied_preset
     from l2r_planner.evaluation.ticks import logged
     from l2r_planner.evaluation.verdicts import Names
@@ -60,7 +61,7 @@ def drive(
     from l2r_planner.logs.folders import check_new_bag
     from l2r_planner.logs.log import LogOptions
     from l2r_planner.report.page import write_report
-    from l2r_planner.report.video import Video
+    from l2r_planner.report.video import filming
     from l2r_planner.ros.drive import drive as drive_graph
     from l2r_planner.ros.options import implied_sim, split_options
     from l2r_planner.sim.worlds import check_tracks
@@ -76,14 +77,14 @@ def drive(
     flags |= {name: True for name, on in switches.items() if on}
     flags |= {"vehicle.preset": vehicle} if vehicle else {}
     fixed = {"job": "train" if trains else "race", "race.learn": True}
-    check_page(report)
+    record = record or (Path(str(bag)).expanduser() if (bag := given.get("record.bag")) else None)
+    for path, kind in ((report, PAGE), (video, VIDEO)):
+        check_output(path, kind, run=out, bag=record, circuit=track, settings=config)
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="l2r-planner-")))
-        bag = record or given.get("record.bag") or (report and scratch / "bag")
+        bag = record or (report and scratch / "bag")
         flags |= {"record.bag": str(bag)} if bag else {}
         graph, settings = split_options({"race.episodes": 2} | given | flags | fixed)
-        film = stack.enter_context(closing(Video(video))) if video else None
-        check_writable(video)
         if record:
             check_new_bag(record)
         folder = out or scratch / "run"
@@ -95,7 +96,8 @@ def drive(
             check_tracks(source.config, [track])
             run = source.continued_in(folder)
         progress = stack.enter_context(progress_bars())
-        result = drive_graph(run, graph, film, progress)
+        with filming(video) if video else nullcontext() as film:
+            result = drive_graph(run, graph, film, progress)
         if report:
             ticks = logged(
                 run,

@@ -1,14 +1,14 @@
 """`l2r-planner evaluate`."""
 
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from l2r_planner.cli import options
-from l2r_planner.cli.output import answer, check_writable, progress_bars, write_csv
-from l2r_planner.core.errors import ConfigError, OutputError
+from l2r_planner.cli.output import answer, progress_bars
+from l2r_planner.core.errors import ConfigError
 
 if TYPE_CHECKING:
     from l2r_planner.core.config import Config
@@ -30,34 +30,34 @@ def evaluate(
     as_json: options.AsJson = False,
 ) -> None:
     """Score an agent in this process, learning nothing."""
+    from l2r_planner.cli.output_files import RACE_TRACE, VIDEO, check_output, write_csv
     from l2r_planner.core.plan import Phase, Plan
     from l2r_planner.core.settings import validated
     from l2r_planner.evaluation import evaluate as scoring
     from l2r_planner.evaluation.baselines import BASELINES
     from l2r_planner.learning.agent import Agent
-    from l2r_planner.report.video import Video
+    from l2r_planner.report.video import filming
     from l2r_planner.sim.world import CircuitWorld
     from l2r_planner.sim.worlds import check_tracks, open_worlds
 
     plan = validated(Plan, {"phase": Phase.RACE, "track": track, "seed": seed, "laps": laps})
     settings = options.given_settings(config, assignments, sim)
-    if trace and trace.resolve() == Path(track).resolve():
-        raise OutputError(f"{trace} is the circuit; give --trace another file")
     run = None if agent in BASELINES else options.trained_run(agent, settings)
     chosen = run.config if run else _baseline_config(agent, settings, bool(video))
     harder = options.harder_conditions(conditions, chosen)
     if trace and chosen.sim.is_outside:
         raise ConfigError(f"--trace needs a map, and {chosen.sim.name} gives none")
     check_tracks(chosen, [track])
+    check_output(trace, RACE_TRACE, circuit=track, settings=config, video=video)
+    check_output(video, VIDEO, circuit=track, settings=config)
     with ExitStack() as stack:
         if run:
             learned = Agent(run.trained(), run.config)
-            if film := stack.enter_context(closing(Video(video))) if video else None:
+            if film := stack.enter_context(filming(video)) if video else None:
                 film.show_memory(learned.mind)
             driver = scoring.camera_driver(learned, film.add if film else None)
         else:
             driver = BASELINES[agent](seed)
-        check_writable(trace, video)
         world = stack.enter_context(open_worlds(chosen, conditions=harder))(track)
         score, rows = scoring.evaluate(driver, world, plan, stack.enter_context(progress_bars()))
     if trace:

@@ -1,11 +1,10 @@
 """Results go to standard output; progress and notes to standard error."""
 
-import csv
 import json
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -73,26 +72,19 @@ def _shown(value: Any) -> str:
     return f"{value:.{3 if abs(value) < 1 else 1}f}" if isinstance(value, float) else str(value)
 
 
-def write_csv(path: Path, heading: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def check_writable(path: Path) -> None:
+    """Before the work, so that none is wasted. Makes the folders."""
     try:
-        with path.open("w", newline="") as file:
-            csv.writer(file, lineterminator="\n").writerows([heading, *rows])
+        path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise OutputError(f"cannot write {path}: {error.strerror}") from error
+    needed = [path.parent, *[path] * path.exists()]
+    if path.is_dir() or not all(os.access(each, os.W_OK) for each in needed):
+        raise OutputError(f"cannot write {path}; give a file in a folder that you may write to")
 
 
-def check_page(path: Path | None) -> None:
-    if path and path.suffix.lower() not in (".html", ".htm"):
-        raise OutputError(f"{path} must end in .html")
-    check_writable(path)
-
-
-def check_writable(*paths: Path | None) -> None:
-    """Before the work, so that none is wasted. Makes the folders."""
-    for path in filter(None, paths):
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise OutputError(f"cannot write {path}: {error.strerror}") from error
-        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise OutputError(f"cannot write {path}; give a file in a folder that you may write to")
+def check_bench_folder(out: Path) -> None:
+    """For a benchmark that empties the folders of its parts, which must be none of the user's."""
+    if os.path.isdir(out) and not (out / "results").is_dir() and any(out.glob("*")):
+        raise OutputError(f"{out} holds other files; give a new folder, or this benchmark's own")
+    check_writable(out / "results" / "first")

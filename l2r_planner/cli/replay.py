@@ -9,11 +9,12 @@ from typer import Argument, Exit, Option
 
 from l2r_planner.cli import log_options as log
 from l2r_planner.cli import options
-from l2r_planner.cli.output import answer, check_writable, note, progress_bars, table, write_csv
-from l2r_planner.core.errors import ConfigError, LogError, OutputError
+from l2r_planner.cli.output import answer, note, progress_bars, table
+from l2r_planner.core.errors import ConfigError, LogError
 
 _FIGURES = {
-    "steer_r2": ("steering R^2", ".3f"),
+    "steer_r2": ("steering R^2, driving by itself", ".3f"),
+    "steer_r2_told_past_steering": ("  told the driver's past steering", ".3f"),
     "steer_r2_straight": ("  always straight", ".3f"),
     "steer_r2_repeat_last": ("  repeat the last steering", ".3f"),
     "steer_mae": ("mean steering error", ".3f"),
@@ -37,7 +38,7 @@ def replay(
     ] = None,
     most: Annotated[_Limits, Option("--max", metavar="KEY=VALUE", help="Or above it.")] = None,
     withhold: Annotated[
-        bool, Option("--withhold-steering", help="Hide the recorded past actions from the agent.")
+        bool, Option("--withhold-steering", hidden=True, help="As it always is.")
     ] = False,
     as_recorded: Annotated[
         bool, Option("--as-recorded", help="In our own bag, use the generations that drove.")
@@ -57,6 +58,7 @@ def replay(
 ) -> None:
     """Set an agent's decisions on a log against those of the recorded driver."""
     started_s = time.monotonic()
+    from l2r_planner.cli.output_files import REPLAY_TRACE, check_output, write_csv
     from l2r_planner.evaluation import replay as replaying
     from l2r_planner.evaluation.agreement import differences, figures
     from l2r_planner.logs.sources import open_steps
@@ -70,10 +72,8 @@ def replay(
         )
     topics: dict[str, Any] = {"camera": camera, "command": command, "odometry": odometry}
     reading = log.log_options(runs[0].config.controls, rate, hold, **topics, mask=mask)
-    if trace and trace.suffix.lower() != ".csv":
-        raise OutputError(f"{trace} must end in .csv")
-    check_writable(trace)
-    replayers, rows = [replaying.Replayer(run, withhold, as_recorded) for run in runs], []
+    check_output(trace, REPLAY_TRACE, log=path, settings=config)
+    replayers, rows = [replaying.Replayer(run, as_recorded) for run in runs], []
     with progress_bars() as progress, open_steps(path, reading, progress) as steps:
         chosen = (s for s in steps.until(math.inf if end is None else end) if s.time_s >= start)
         for row in replaying.replay(replayers, chosen, steps.is_own):

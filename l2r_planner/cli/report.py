@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from l2r_planner.cli import log_options as log
 from l2r_planner.cli import options
-from l2r_planner.cli.output import answer, check_page, progress_bars
+from l2r_planner.cli.output import answer, progress_bars
 from l2r_planner.core.errors import ConfigError
 
 
@@ -38,6 +38,7 @@ def report(
 ) -> None:
     """Write one page of what a run has learned, and why it drove as it did."""
     started_s = time.monotonic()
+    from l2r_planner.cli.output_files import PAGE, check_output
     from l2r_planner.core.ahead import ahead
     from l2r_planner.core.plan import Phase, Plan
     from l2r_planner.core.settings import validated
@@ -53,7 +54,7 @@ def report(
         raise ConfigError("--start, --end, --camera, --command and --odometry are for --log")
     run = options.trained_run(agent, options.given_settings(config, assignments, sim))
     run.episode_count()
-    check_page(out)
+    check_output(out, PAGE, log=path, circuit=track, settings=config)
     with ExitStack() as stack:
         progress, ticks = stack.enter_context(progress_bars()), None
         if path:

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from l2r_planner.core.wording import bound_words, rule_words
+
 Floats = NDArray[np.floating[Any]]
 Points = NDArray[np.complexfloating[Any, Any]]
 """Places on the ground, as x + iy. In the car's plane x is ahead and y is left."""
@@ -104,12 +106,17 @@ class Decision:
         return self.bound in ("unfamiliar", "no_road")
 
     @property
+    def held_by(self) -> str:
+        return bound_words(self.bound, self.action.accel)
+
+    @property
     def reason(self) -> str:
         """The rule and its best point, in a few words."""
+        rule = rule_words(self.rule)
         if not self.support:
-            return self.rule
+            return rule
         best = self.support[0]
         source = f"episode {best.episode}{' mirrored' if best.mirrored else ''}, step {best.step}"
         if self.familiarity is None:
-            return f"{self.rule}: {source}, value {best.value:.0f}"
-        return f"{self.rule}, held by {self.bound}: {source}, {self.familiarity:.0%} familiar"
+            return f"{rule}: {source}, value {best.value:.0f}"
+        return f"{rule}, held by {self.held_by}: {source}, {self.familiarity:.0%} familiar"

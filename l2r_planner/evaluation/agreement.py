@@ -22,15 +22,20 @@ def figures(moments: Sequence[Moment]) -> dict[str, Any]:
     driven = [each for each in moments if np.isfinite(each.recorded_steer)]
     recorded, steers = _column(driven, "recorded_steer"), _column(driven, "steer")
     recorded_accels, accels = _column(driven, "recorded_accel"), _column(driven, "accel")
+    told_steers, told_accels = _column(driven, "told_steer"), _column(driven, "told_accel")
     overlaps, latencies_ms = _column(moments, "mask_iou"), _column(moments, "latency_ms")
     return {
         "frames": len(moments),
         "steer_r2": r_squared(steers, recorded),
+        "steer_r2_told_past_steering": r_squared(told_steers, recorded),
         "steer_r2_straight": r_squared(0 * recorded, recorded),
         "steer_r2_repeat_last": r_squared(_column(driven, "last_steer"), recorded),
         "steer_mae": _mean(np.abs(steers - recorded)),
         "accel_r2": r_squared(accels, recorded_accels),
-        "identical_pct": _mean(100.0 * ((steers == recorded) & (accels == recorded_accels))),
+        # Our planner node is told what the gate sent, so only the told pilot can repeat it.
+        "identical_pct": _mean(
+            100.0 * ((told_steers == recorded) & (told_accels == recorded_accels))
+        ),
         "familiar_pct": _mean(100.0 * (_column(moments, "familiarity") >= UNFAMILIAR)),
         "trained_on_pct": _mean(100 * _column(moments, "trained_on")),
         "mask_iou": _mean(overlaps[np.isfinite(overlaps)]),

@@ -37,6 +37,9 @@ class Moment(NamedTuple):
     generation: int | None
     """That of the recorded driver, in a bag of our own graph."""
     reason: str
+    told_steer: float
+    """What it would steer if it were told the recorded past actions, as in shadow driving."""
+    told_accel: float
 
 
 class Sight(NamedTuple):
@@ -46,7 +49,8 @@ class Sight(NamedTuple):
 
 
 class Replayer:
-    """`withhold` keeps the recorded actions from the agent, which then takes its own as applied.
+    """The agent takes its own actions as applied, as when it drives. A second pilot gets the same
+    latents, and is told the recorded actions.
 
     `as_recorded` changes generations where the graph did.
     """
@@ -54,9 +58,10 @@ class Replayer:
     thought: Thought
     """That of the last step."""
 
-    def __init__(self, run: Run, withhold: bool = False, as_recorded: bool = False) -> None:
-        self._run, self._withhold, self._as_recorded = run, withhold, as_recorded
+    def __init__(self, run: Run, as_recorded: bool = False) -> None:
+        self._run, self._as_recorded = run, as_recorded
         self._agent = self._first = Agent(run.trained(), run.config)
+        self._told = self._agent.mind.pilot(None)
         self._sources = run.sources(self._agent.generation)
         self._last: Step | None = None
         self.assumed_mps: float | None = None
@@ -85,21 +90,21 @@ class Replayer:
         if agent.mind.needs_odometry and math.isnan(odometry.speed_mps):
             usual_mps = agent.memory.usual_mps if isinstance(agent.memory, Demos) else _ASSUMED_MPS
             odometry, self.assumed_mps = Odometry(float(usual_mps), 0.0), float(usual_mps)
-        started_s = time.thread_time()
-        self.thought = agent.think_of(sight.mask, step.stamp_ns / NS_PER_S, odometry)
+        started_s, stamp_s = time.thread_time(), step.stamp_ns / NS_PER_S
+        self.thought = agent.think_of(sight.mask, stamp_s, odometry)
         decision = self.thought.decision
         latency_ms = 1000 * (sight.spent_s + time.thread_time() - started_s)
         # A message carries single precision, and the planner goes on from its own double.
-        action = decision.action.as_sent
-        if not (self._withhold or action == step.action or math.isnan(step.action.steer)):
-            agent.overruled(step.action)
+        told = self._told.decide(stamp_s, self.thought.latent, odometry).action.as_sent
+        if not (told == step.action or math.isnan(step.action.steer)):
+            self._told.overruled(step.action)
         last, self._last = self._last, step
         return Moment(
             step.number,
             step.time_s,
             *step.action,
             last.action.steer if last and not last.ending else 0.0,
-            *action,
+            *decision.action.as_sent,
             _familiarity(decision),
             sight.overlap,
             latency_ms,
@@ -109,6 +114,7 @@ class Replayer:
             ),
             step.generation,
             decision.reason,
+            *told,
         )
 
     def _begin(self, step: Step, is_own: bool) -> None:
@@ -123,8 +129,10 @@ class Replayer:
                     else "--as-recorded is for a bag of our own nodes, with its topic `latent`"
                 )
             self._agent = Agent(kept[step.generation], self._run.config)
+            self._told = self._agent.mind.pilot(None)
         if step.plan or (self._last and self._last.ending and not is_own):
             self._agent.begin(step.plan)
+            self._told = self._agent.mind.pilot(step.plan)
 
 
 def replay(

@@ -32,7 +32,7 @@ def write_report(
     album = Album(run, tiler)
     viewer, mind = Viewer(run, judge, album, tiler), judge.mind()
     before, after = (_ASSETS / "page.html").read_text().split("<!-- data -->")
-    with replacing(path) as file:
+    with replacing(path.resolve()) as file:
 
         def write(name: str, value: Any) -> None:
             # With no "<" in it, no text of a user's can end the element.

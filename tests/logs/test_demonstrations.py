@@ -108,11 +108,12 @@ def test_a_driver_at_the_limit_is_told_from_a_calm_one(run, demo_data):
 def test_replay_repeats_exactly_and_a_held_out_lap_beats_the_trivial_baselines(run, demo_data):
     dataset = Dataset.open(demo_data)
     dataset.marks = [Mark("exclude", 0, 0, 170)]
-    replayers = [Replayer(run), Replayer(run), Replayer(run, withhold=True)]
+    replayers = [Replayer(run), Replayer(run)]
     rows = replay(replayers, DatasetSteps(dataset, LogOptions()))
-    first, again, withheld = (figures(each) for each in zip(*rows, strict=True))
+    first, again = (figures(each) for each in zip(*rows, strict=True))
     assert all(first[key] == again[key] for key in first if not key.startswith("latency"))
-    assert first["steer_r2"] > withheld["steer_r2"] > 0.3 > first["steer_r2_straight"]
+    assert first["steer_r2_told_past_steering"] > first["steer_r2"] > 0.3
+    assert first["steer_r2_straight"] < 0.3
     assert (first["trained_on_pct"], first["familiar_pct"] > 90, first["mask_iou"] > 0.85) == (
         0,
         True,

@@ -117,7 +117,7 @@ def test_the_live_nodes_fed_from_a_log_decide_as_replay_does(demo_run, demo_data
     short.save()
     (short.path / "recordings").symlink_to(demo_data / "recordings")
     with open_steps(short.path, LogOptions()) as steps:
-        rows = list(replay([Replayer(Run.open(demo_run), withhold=True)], steps))
+        rows = list(replay([Replayer(Run.open(demo_run))], steps))
     given = {"run": str(demo_run), "replay.log": str(short.path), "replay.rate": 0}
     with player(tmp_path, **given) as node:
         assert node.play().startswith("99 frames, of which the nodes dropped 0;")

@@ -1,0 +1,41 @@
+"""A decision's rule and bound, as a reader is told them."""
+
+_RULES = {
+    "first_sight": "at first sight",
+    "practised": "on a practised circuit",
+    "prior": "simply following the road",
+    "wander": "wandering, to learn",
+    "demonstration": "as demonstrated",
+    "neighbour": "as the best neighbour",
+    "global": "as a distant memory",
+    "straight": "straight on",
+    "unsafe": "trying a way out",
+    "random": "steering at random",
+    "least_explored": "trying the least known",
+    "bad_input": "stopped by a bad input",
+}
+_BOUNDS = {
+    "bend": "a bend ahead",
+    "unseen": "the unseen road ahead",
+    "survived": "the best speed so far",
+    "power": "the motor's power",
+    "grip": "the tyres' grip",
+    "easing": "easing off the brake",
+    "unfamiliar": "an unfamiliar view",
+    "driver": "the driver's speed",
+    "no_road": "no road in sight",
+}
+
+
+def spaced(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def rule_words(rule: str) -> str:
+    return _RULES.get(rule) or spaced(rule)
+
+
+def bound_words(bound: str | None, pedal: float) -> str:
+    """`power` means that the planner wanted more speed; without throttle, the motor held none."""
+    bound = "easing" if bound == "power" and pedal <= 0 else bound
+    return "cruise control" if bound is None else _BOUNDS.get(bound) or spaced(bound)
