@@ -1,5 +1,6 @@
 """The options that say how to read a log."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -36,26 +37,36 @@ Hold = Annotated[
 
 
 def log_options(
-    controls: "ControlsConfig", rate: float | None, hold: float, **topics: str | None
+    controls: "ControlsConfig",
+    rate: float | None,
+    hold: float,
+    named: Iterable[str] = (),
+    **topics: str | None,
 ) -> "LogOptions":
+    """`named` are the settings that somebody gave; the log may put the other controls right."""
     from l2r_planner.logs.log import LogOptions, Role
 
     if rate is not None and not 0.1 <= rate <= 1000:
         raise ConfigError(f"--rate is {rate:g}; give 0.1 to 1,000 frames a second")
     if not 0 < hold <= 3600:
         raise ConfigError(f"--hold is {hold:g}; give up to 3,600 seconds")
-    named = {Role(role): topic for role, topic in topics.items() if topic}
-    return LogOptions(named, controls, rate, hold)
+    roles = {Role(role): topic for role, topic in topics.items() if topic}
+    return LogOptions(roles, controls, rate, hold, named=frozenset(named))
 
 
-def given_controls(config: Path | None, assignments: list[str] | None) -> "ControlsConfig":
-    """A file may also hold the settings for training, which are passed over."""
+def given_controls(
+    config: Path | None, assignments: list[str] | None
+) -> tuple["ControlsConfig", list[str]]:
+    """With the names that were set one by one, as a file often only repeats the defaults.
+
+    A file may also hold the settings for training, which are passed over.
+    """
     from l2r_planner.cli.options import given_settings
     from l2r_planner.core.config import Config
     from l2r_planner.core.settings import override
 
     controls = override(Config(), given_settings(config, assignments)).controls
-    for name in given_settings(None, assignments):
+    for name in (named := list(given_settings(None, assignments))):
         if not name.startswith("controls."):
             raise ConfigError(f"{name} has no part in reading a log; give it to `train`")
-    return controls
+    return controls, named

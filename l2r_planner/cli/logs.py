@@ -20,7 +20,8 @@ def inspect(
     """Say what a log holds, and what is wrong with it."""
     from l2r_planner.logs.inspection import inspect_log
 
-    reading = log.log_options(log.given_controls(config, assignments), None, 1.0)
+    controls, named = log.given_controls(config, assignments)
+    reading = log.log_options(controls, None, 1.0, named)
     with progress_bars() as progress:
         found = inspect_log(path, reading, progress)
     rows = [["Topic", "Type", "Messages", "Use"]]
@@ -51,8 +52,8 @@ def import_(
     from l2r_planner.logs.importing import import_log
 
     topics: dict[str, Any] = {"camera": camera, "command": command, "odometry": odometry}
-    controls = log.given_controls(config, assignments)
-    reading = log.log_options(controls, rate, hold, **topics, mask=mask, autonomy=autonomy)
+    controls, named = log.given_controls(config, assignments)
+    reading = log.log_options(controls, rate, hold, named, **topics, mask=mask, autonomy=autonomy)
     with progress_bars() as progress:
         done = import_log(path, out, reading, progress)
     for each in done.notes:

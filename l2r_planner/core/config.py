@@ -9,6 +9,7 @@ from l2r_planner.core.scale import Scale
 
 MAX_STEPS, MAX_SUBGOALS = 1_000_000, 100
 MAX_TRUE_MASKS = 2000  # The reference conditions allow no more.
+PINHOLE_FOV_DEG = (40, 130)
 BUILT_IN, MODEL_CAR, L2R = "builtin", "f1tenth", "l2r"
 ADAPTERS = {
     "carracing": "l2r_planner.sim.outside.carracing:CarRacing",
@@ -37,13 +38,17 @@ class ViewConfig(Section):
     bottom: float = Field(0.8, ge=0, le=1, description="Bottom of the band, or of the road")
     size_px: int = Field(64, ge=32, le=256, multiple_of=16, description="Side of the band's square")
     horizon: float = Field(0.5, ge=0.05, le=0.9, description="The horizon's share of the height")
-    fov_deg: float = Field(90.0, ge=40, le=130, description="The camera's angle of view, across")
+    fov_deg: float = Field(
+        90.0, ge=1, le=360, description="The camera's angle of view, across; 40 to 130 if ideal"
+    )
     height_m: float = Field(1.05, ge=0.3, le=5, description="The camera's height above the road")
     ahead_m: float = Field(2.1, ge=-5, le=5, description="The camera's lead on the car's centre")
     sight_m: float = Field(400.0, ge=20, le=400, description="How far the camera's picture reaches")
     sway: float = Field(1.0, ge=0, le=3, description="How much it pitches; 1 is about 0.3 degrees")
     lens: Annotated[Literal["ideal", "logged", "unknown"], ANY_CASE] = Field(
-        "ideal", description="A simulator's pinhole, or a log's camera with or without CameraInfo"
+        "ideal",
+        description="A pinhole that frames are redrawn to, or a log's camera as it is, with or "
+        "without CameraInfo",
     )
     aspect: float = Field(
         0.0, ge=0, le=10, description="A logged camera's width over its height; 0 is not known"
@@ -53,6 +58,17 @@ class ViewConfig(Section):
     def _has_rows(self) -> "ViewConfig":
         if self.bottom - self.top < 0.05:
             raise ValueError("view.bottom must exceed view.top by 0.05 or more")
+        return self
+
+    @model_validator(mode="after")
+    def _has_pinhole_angle(self) -> "ViewConfig":
+        least_deg, most_deg = PINHOLE_FOV_DEG
+        is_pinhole = self.lens == "ideal" or self.rows == "horizon"
+        if is_pinhole and not least_deg <= self.fov_deg <= most_deg:
+            raise ValueError(
+                f"view.fov_deg is {self.fov_deg:g}; an ideal lens, and the planner racing, "
+                f"need {least_deg} to {most_deg}"
+            )
         return self
 
 
@@ -176,9 +192,18 @@ class ControlsConfig(Section):
     steer_axis: int = Field(0, ge=0, le=7, description="The axis of a Joy message that steers")
     accel_axis: int = Field(1, ge=0, le=7, description="Its axis for the pedal")
     steer_sign: _Sign = Field(1, description="-1 if a positive steering turns right")
+    steer_gain: float = Field(
+        1.0, ge=0.001, le=1000, description="Multiplies a message's steering; 0.01745 for degrees"
+    )
+    twist_turn: Annotated[Literal["yaw_rate", "angle"], ANY_CASE] = Field(
+        "yaw_rate", description="What a Twist command's angular.z holds"
+    )
     drive_sign: _Sign = Field(1, description="-1 if a positive speed or pedal drives backwards")
     speed_sign: _Sign = Field(1, description="-1 if the odometry's speed is reversed")
     yaw_sign: _Sign = Field(1, description="-1 if the odometry's yaw rate is")
+    odometry: Annotated[Literal["auto", "twist", "poses"], ANY_CASE] = Field(
+        "auto", description="Which part of a logged Odometry is believed; auto compares the two"
+    )
     pitch_deg: float = Field(
         0.0, ge=-45, le=45, description="How far a camera with CameraInfo points below the run's"
     )

@@ -79,9 +79,7 @@ class BagLog(Log):
             else options,
             is_own,
         )
-        line.optics = self._optics(camera)
-        if info := self._info(camera):
-            line.camera = Intrinsics.of(info.items[0], is_rectified(camera.channel.topic))
+        line.camera = self._intrinsics(camera)
         if is_own:
             self._add_records(line, clock, topic)
         if not clock.is_stamped:
@@ -98,7 +96,7 @@ class BagLog(Log):
             masks = {
                 at: stream.items[row] for at, row in nearest(Clock(camera.times), stream).items()
             }
-        optics = self._optics(camera)
+        optics = Optics.of(self._intrinsics(camera))
         found = (
             each
             for each in self._storage.read(self.note)
@@ -156,15 +154,11 @@ class BagLog(Log):
     def _beside(self, topic: str, leaf: str) -> Stream | None:
         return self._streams.get(f"{topic.rpartition('/')[0]}/{leaf}")
 
-    def _info(self, camera: Stream) -> Stream | None:
+    def _intrinsics(self, camera: Stream) -> Intrinsics | None:
         info = self._beside(camera.channel.topic.removesuffix("/compressed"), "camera_info")
-        return info if info and info.channel.type == rostypes.CAMERA_INFO and len(info) else None
-
-    def _optics(self, camera: Stream) -> Optics | None:
-        if (info := self._info(camera)) is None:
+        if not (info and info.channel.type == rostypes.CAMERA_INFO and len(info)):
             return None
-        optics = Optics(*info.numbers[0].tolist())
-        return optics if 1 < optics.fov_deg < 179 and 0.05 <= optics.horizon <= 0.9 else None
+        return Intrinsics.of(info.items[0], is_rectified(camera.channel.topic))
 
     def _add_records(self, line: Timeline, clock: Clock, topic: str) -> None:
         """What our own graph told of its episodes."""

@@ -10,7 +10,7 @@ import numpy as np
 from l2r_planner.core.errors import DatasetError, PlannerError
 from l2r_planner.core.progress import Progress, silent
 from l2r_planner.logs.dataset import Dataset, is_dataset
-from l2r_planner.logs.log import LogOptions
+from l2r_planner.logs.log import LogOptions, Optics
 from l2r_planner.logs.opening import open_log
 from l2r_planner.logs.recording import Recording, write_pictures
 from l2r_planner.logs.steps import Step, Steps
@@ -96,7 +96,9 @@ def _add(dataset: Dataset, steps: Steps, options: LogOptions, progress: Progress
         "step_s": steps.step_s,
         "controls": options.controls.model_dump(),
         "in_radians": line.in_radians,
-        "optics": line.optics,
+        "chosen": sorted(options.chosen),
+        "optics": Optics.of(line.camera),
+        "camera": line.camera,
         "has_frames": has_frames,
         "notes": steps.notes,
     }

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from l2r_planner.core.config import ControlsConfig
+from l2r_planner.core.config import Config, ControlsConfig
 from l2r_planner.core.errors import ConfigError, LogError
 from l2r_planner.core.plan import Ending, Plan
+from l2r_planner.core.presets import differences
 from l2r_planner.core.scale import Scale
 from l2r_planner.core.types import NS_PER_S, Floats, Ints, Mask, Odometry, Pixels
 from l2r_planner.perception.lens import Intrinsics
@@ -52,11 +53,25 @@ class LogOptions:
     """How long a command or an odometry reading stays in force."""
     keeps_thoughts: bool = False
     """Whether to read the decisions, latents and gate states of our own graph."""
+    named: frozenset[str] = frozenset()
+    """The dotted names of the settings that somebody gave, even if at their defaults."""
+
+    @property
+    def chosen(self) -> frozenset[str]:
+        """The controls that are more than a default, which a log may not overrule."""
+        changed = differences(Config(controls=self.controls), Config())
+        return changed | {name for name in self.named if name.startswith("controls.")}
 
 
 class Optics(NamedTuple):
     fov_deg: float
     horizon: float
+
+    @classmethod
+    def of(cls, camera: Intrinsics | None) -> "Optics | None":
+        """None for a calibration that no forward camera has."""
+        fits = camera and 1 < camera.fov_deg < 360 and 0.05 <= camera.horizon <= 0.9
+        return cls(camera.fov_deg, camera.horizon) if camera and fits else None
 
 
 @dataclass
@@ -74,7 +89,6 @@ class Timeline:
     """Why a frame is of no use."""
     endings: dict[int, Ending] = field(default_factory=dict)
     """The frames that the next one does not follow on from."""
-    optics: Optics | None = None
     camera: Intrinsics | None = None
     plans: dict[int, Plan] = field(default_factory=dict)
     """In a bag of our own graph, the frames at which episodes began."""

@@ -16,8 +16,9 @@ from l2r_planner.core.config import ControlsConfig
 from l2r_planner.core.errors import DatasetError, MessageError
 from l2r_planner.core.types import Floats, Ints, Mask, Pixels
 from l2r_planner.logs.controls import Agreement, agreement
-from l2r_planner.logs.log import Optics
+from l2r_planner.logs.log import LogOptions, Optics
 from l2r_planner.logs.steps import Step
+from l2r_planner.perception.lens import Intrinsics
 from l2r_planner.store.files import fields_from_arrays, reading_arrays
 
 STORED_COLUMNS = 640
@@ -48,8 +49,11 @@ class Recording:
     fingerprint: str
     step_s: float
     controls: ControlsConfig
+    chosen: frozenset[str]
+    """The dotted names of the controls that were named or measured, or are the actions' unit."""
     in_radians: bool
     optics: Optics | None
+    camera: Intrinsics | None
     has_frames: bool
     """False for a log of masks alone."""
     table: Table = field(repr=False)
@@ -57,15 +61,20 @@ class Recording:
     @classmethod
     def open(cls, path: Path) -> "Recording":
         with reading_arrays(path) as (header, arrays):
+            controls, camera = ControlsConfig(**header["controls"]), header.get("camera")
+            chosen = header.get("chosen", LogOptions(controls=controls).chosen)
+            unit = ["controls.lock_rad"] if header["in_radians"] else []
             return cls(
                 path,
                 int(path.stem),
                 header["log"],
                 header["fingerprint"],
                 header["step_s"],
-                ControlsConfig(**header["controls"]),
+                controls,
+                frozenset([*chosen, *unit]),
                 header["in_radians"],
                 header["optics"] and Optics(*header["optics"]),
+                camera and Intrinsics(*camera)._replace(distortion=tuple(camera[-1])),
                 header["has_frames"],
                 fields_from_arrays("steps", Table, arrays),
             )

@@ -58,6 +58,7 @@ class DatasetSteps:
                     Odometry(*table.odometry[row].tolist()),
                     Action(*(table.actions[row] * [scale, 1]).tolist()),
                     ending if row == rows[-1] else None,
+                    camera=recording.camera,
                 )
             origin_s += table.times_s[rows[-1]] - table.times_s[rows[0]] + _BETWEEN_S
 

@@ -29,11 +29,6 @@ def _odometry(message: Any) -> _Numbers:
     return twist.linear.x, twist.angular.z, place.x, place.y
 
 
-def _optics(info: Any) -> _Numbers:
-    k = info.k if hasattr(info, "k") else info.K
-    return math.degrees(2 * math.atan2(info.width / 2, k[0])), (k[5] + 0.5) / max(info.height, 1)
-
-
 _NUMBERS: dict[str, tuple[Role | None, Callable[[Any], _Numbers]]] = {
     rostypes.ODOMETRY: (Role.ODOMETRY, _odometry),
     rostypes.ACKERMANN: (Role.COMMAND, lambda m: (m.steering_angle, m.speed)),
@@ -42,7 +37,7 @@ _NUMBERS: dict[str, tuple[Role | None, Callable[[Any], _Numbers]]] = {
     rostypes.TWIST_STAMPED: (Role.COMMAND, lambda m: (m.twist.angular.z, m.twist.linear.x)),
     rostypes.JOY: (Role.COMMAND, lambda m: (*m.axes.tolist(), *[math.nan] * JOY_AXES)[:JOY_AXES]),
     rostypes.BOOL: (None, lambda m: (m.data,)),
-    rostypes.CAMERA_INFO: (None, _optics),
+    rostypes.CAMERA_INFO: (None, lambda m: ()),
 }
 
 
