@@ -1,6 +1,6 @@
 """`l2r-planner label`."""
 
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,7 +21,9 @@ def _marks(metavar: str, meaning: str) -> Any:
 def label(
     path: Annotated[Path, Argument(metavar="DATASET", help="A folder that `import` made.")],
     frames: Annotated[int, Option(min=1, max=500, help="How many diverse frames to pick.")] = 20,
-    port: Annotated[int, Option(min=0, max=65_535, help="On 127.0.0.1; 0 takes a free one.")] = 0,
+    port: Annotated[
+        int, Option(min=0, max=65_535, help="On 127.0.0.1; 0 takes the last one, or a free one.")
+    ] = 0,
     export: Annotated[
         Path | None, Option(metavar="FOLDER", help="Write the picked frames, for another tool.")
     ] = None,
@@ -31,7 +33,7 @@ def label(
         str | None, Option(help="The road's value or R,G,B in the masks, or its LabelMe label.")
     ] = None,
     pictures: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Pictures for masks of none of the frames.")
+        Path | None, Option(metavar="FOLDER", help="The pictures that masks were drawn on.")
     ] = None,
     crash: Annotated[list[str] | None, _marks("SECONDS[@N]", "The car crashed then.")] = None,
     takeover: Annotated[list[str] | None, _marks("SECONDS[@N]", "A person took over.")] = None,
@@ -52,18 +54,22 @@ def label(
     dataset = Dataset.open(path)
     asked: dict[Any, list[str] | None] = {"crash": crash, "takeover": takeover, "exclude": exclude}
     added = [parse_mark(k, text, dataset.recordings) for k in asked for text in asked[k] or []]
-    if added or unmark:
-        dataset.change_marks(added, unmark or [])
-    if masks:
-        note(f"imported {import_masks(Labels(dataset), masks, road, pictures)} masks")
-    if labelme:
-        note(f"imported {import_labelme(Labels(dataset), labelme, road)} LabelMe files")
-    if export:
-        from l2r_planner.labelling.picking import export_frames
+    labels, done = Labels(dataset), []
+    marking = dataset.changing_marks(added, unmark or []) if added or unmark else nullcontext()
+    with labels.batch, marking:  # So that a call that fails changes nothing.
+        if masks:
+            done.append(f"imported {import_masks(labels, masks, road, pictures)} masks")
+        if labelme:
+            done.append(f"imported {import_labelme(labels, labelme, road)} LabelMe files")
+        if export:
+            from l2r_planner.labelling.picking import export_frames
 
-        note(f"wrote {export_frames(Labels(dataset), frames, export)} frames to {export}")
-    if not (added or unmark or masks or labelme or export or listing):
+            done.append(f"wrote {export_frames(labels, frames, export)} frames to {export}")
+    for line in done:
+        note(line)
+    if not (added or unmark or done or listing):
         _serve(dataset, frames, port, options.given_settings(None, assignments))
+        dataset.reload()
     _list(dataset, as_json)
 
 
@@ -82,8 +88,12 @@ def _serve(dataset: "Dataset", frames: int, port: int, settings: dict[str, Any])
 
 def _list(dataset: "Dataset", as_json: bool) -> None:
     from l2r_planner.logs.labels import BONNET, Labels
+    from l2r_planner.logs.marks import remarks
 
     labels, marks = Labels(dataset), [str(mark) for mark in dataset.marks]
+    names = set(labels.names())
+    unused = [name for name in labels.files() if name not in names]
+    told = {str(mark): text for mark, text in remarks(dataset.recordings, dataset.marks).items()}
     episodes = [
         {
             "recording": recording.number,
@@ -96,10 +106,12 @@ def _list(dataset: "Dataset", as_json: bool) -> None:
         for recording, (rows, ending) in dataset.drives()
     ]
     result = {
-        "labels": len(labels.names()),
+        "labels": len(names),
+        "unused_labels": unused,
         "logged_masks": sum(int(each.table.has_mask.sum()) for each in dataset.recordings),
         "bonnet": labels.read(BONNET) is not None,
         "marks": marks,
+        "remarks": told,
         "episodes": episodes,
     }
     form = ("{recording}", "{log}", "{start_s:.2f} to {end_s:.2f}", "{frames:,}", "{ending}")
@@ -108,5 +120,8 @@ def _list(dataset: "Dataset", as_json: bool) -> None:
         table([["Recording", "Log", "Seconds", "Frames", "Ending"], *rows]),
         f"\nlabels: {result['labels']}, and {result['logged_masks']:,} masks from the logs",
         f"marks: {', '.join(map(repr, marks)) or 'none'}",
+        *(f"{mark!r} {text}" for mark, text in told.items()),
     ]
+    if unused:
+        lines.append(f"not trained on, as they are blank or have no frame: {', '.join(unused)}")
     answer(result, as_json, "\n".join(lines))

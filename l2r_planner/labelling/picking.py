@@ -1,17 +1,20 @@
 """Which frames are worth a user's time."""
 
-from collections.abc import Collection, Mapping
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from l2r_planner.core.errors import DatasetError
+from l2r_planner.core.errors import DatasetError, MessageError, OutputError
 from l2r_planner.core.pictures import jpeg
 from l2r_planner.core.progress import Progress
-from l2r_planner.logs.labels import Frame, Labels
+from l2r_planner.core.types import Pixels
+from l2r_planner.logs.labels import Frame, Labels, same_picture
+from l2r_planner.logs.photos import read_picture
 from l2r_planner.perception.inference import Segmenter
-from l2r_planner.store.files import replacing
 
 _CANDIDATES, _ROUNDS, _SCORED = 4000, 20, 600
 _APART_SHARE = 0.02
@@ -22,7 +25,7 @@ def diverse(frames: Mapping[str, Frame], count: int) -> list[str]:
     names = list(frames)[:: len(frames) // _CANDIDATES + 1]
     if len(names) <= count:
         return names
-    looks = np.array([frames[n].recording.table.thumbnails[frames[n].row].ravel() for n in names])
+    looks = _looks(frames[name] for name in names)
     # The groups start as far apart as can be, so that a rare kind of view gets one of its own.
     picked, apart = [0], cdist(looks, looks[:1])[:, 0]
     for _ in range(count - 1):
@@ -36,6 +39,15 @@ def diverse(frames: Mapping[str, Frame], count: int) -> list[str]:
             members = np.flatnonzero(groups == group)
             picked[group] = members[cdist(looks[members], [looks[members].mean(axis=0)]).argmin()]
     return [names[at] for at in sorted(picked)]
+
+
+def unlike(names: list[str], frames: Mapping[str, Frame], held: Sequence[Frame]) -> list[str]:
+    """What is left of `names` once each of `held` has taken the place of a look-alike."""
+    if not (names and held):
+        return names
+    apart = cdist(_looks(frames[name] for name in names), _looks(held))
+    replaced = set(linear_sum_assignment(apart)[0].tolist())
+    return [name for at, name in enumerate(names) if at not in replaced]
 
 
 def least_certain(
@@ -60,11 +72,31 @@ def least_certain(
 
 
 def export_frames(labels: Labels, count: int, folder: Path) -> int:
-    """Writes the diverse frames, under the names by which their masks can come back."""
+    """Writes the diverse frames, under the names by which their masks can come back.
+
+    Another dataset's frames have the same names, so no file is ever replaced.
+    """
     frames = labels.frames()
     if not (names := diverse(frames, count)):
         raise DatasetError(f"{labels.dataset.path} has no pictures to label")
-    for name in names:
-        with replacing(folder / f"{name}.jpg") as file:
-            file.write(jpeg(frames[name].recording.frame(frames[name].row)))
+    with labels.batch:
+        for name in names:
+            path, picture = folder / f"{name}.jpg", labels.picture(name)
+            if not os.path.lexists(path):
+                labels.batch.write(path, jpeg(picture))
+            elif not _holds(path, picture):
+                raise OutputError(
+                    f"{path} exists, and is not this dataset's frame; export into another folder"
+                )
     return len(names)
+
+
+def _looks(frames: Iterable[Frame]) -> Pixels:
+    return np.array([recording.table.thumbnails[row].ravel() for recording, row in frames])
+
+
+def _holds(path: Path, picture: Pixels) -> bool:
+    try:
+        return same_picture(read_picture(path), picture)
+    except MessageError:
+        return False

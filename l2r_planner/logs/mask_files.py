@@ -1,11 +1,11 @@
 """Labels from other tools: folders of mask pictures, and LabelMe's files."""
 
-import base64
+import hashlib
 import json
+import logging
 import re
 from collections.abc import Callable, Iterable
-from functools import partial
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
@@ -14,29 +14,30 @@ import numpy as np
 from l2r_planner.core import pictures
 from l2r_planner.core.errors import DatasetError, MessageError
 from l2r_planner.core.types import Mask, Pixels
+from l2r_planner.logs import labelme
 from l2r_planner.logs.folders import PICTURE_SUFFIXES, listed
-from l2r_planner.logs.labels import BONNET, Frame, Labels
+from l2r_planner.logs.labels import BONNET, MAX_LABELS, Labels, is_blank, same_picture
 from l2r_planner.logs.photos import read_picture
-from l2r_planner.logs.recording import Recording
+from l2r_planner.logs.recording import Recording, png
 
-MAX_FILES, MAX_FILE_BYTES = 20_000, 100 * 10**6
-_ROAD_WORDS, _BONNET_WORDS = ("road", "track"), ("bonnet", "hood")
+MAX_FILE_BYTES = 100 * 10**6
 _MASK_ENDING = re.compile(r"[-_. ](mask|label|road|seg)$", re.IGNORECASE)
 _SHAPE_SLACK, _BLURRED_SHARE, _SOFT_LEVELS = 0.03, 0.1, 12
+_log = logging.getLogger(__name__)
 
 
 class Drawn(NamedTuple):
-    file: Path
     mask: Mask
-    picture: Callable[[], Pixels] | None
-    """For a mask that is of none of the dataset's frames."""
+    picture: Pixels | None
+    """What it was drawn on, where that is known."""
 
 
 def import_masks(labels: Labels, path: Path, road: str | None, beside: Path | None) -> int:
-    """Takes all of a folder's masks, or none. `beside` has pictures that the dataset lacks."""
+    """Takes all of a folder's masks, or none. `beside` has the pictures that they were drawn on."""
     files = _files(path, PICTURE_SUFFIXES)
-    masked = {_stem(each) for each in files if _MASK_ENDING.search(each.stem)}
-    shown = {each for each in files if _stem(each) in masked and not _MASK_ENDING.search(each.stem)}
+    likeness = {each: _mask_likeness(each) for each in files}
+    masks = {_stem(each): each for each in sorted(files, key=likeness.__getitem__)}
+    shown = {each for each in files if likeness[each] < likeness[masks[_stem(each)]]}
     files = [each for each in files if each not in shown]
     others = {_stem(each): each for each in (_files(beside, PICTURE_SUFFIXES) if beside else shown)}
     colour = _colour(road) if road else None
@@ -47,88 +48,104 @@ def import_masks(labels: Labels, path: Path, road: str | None, beside: Path | No
         pixels, other = _pixels(file), others.get(_stem(file))
         grey = pixels.max(axis=2)
         mask = grey > grey.max() // 2 if colour is None else (pixels == colour).all(axis=2)
-        return Drawn(file, mask, partial(read_picture, other) if other else None)
+        return Drawn(mask, read_picture(other) if other else None)
 
     return _store(labels, files, drawn, f"no pixel in {path} is {road or 'road'}")
 
 
 def import_labelme(labels: Labels, path: Path, road: str | None) -> int:
-    """Shapes that are not road are cut out of it, in the order in which they were drawn."""
-    words, files = (road.strip().lower(),) if road else _ROAD_WORDS, _files(path, (".json",))
+    """Takes all of a folder's files, or none."""
 
     def drawn(file: Path) -> Drawn:
         try:
             document = json.loads(_bytes(file))
-            rows, columns = int(document["imageHeight"]), int(document["imageWidth"])
-            if not 0 < rows * columns <= pictures.MAX_PIXELS or rows < 0:
-                raise ValueError("a size that no picture has")
-            canvas = np.zeros((rows, columns), np.uint8)
-            shapes = [(str(each["label"]).strip().lower(), each) for each in document["shapes"]]
-            if (used := {word for word, _ in shapes} - {*_BONNET_WORDS}) and not used & {*words}:
-                raise DatasetError(
-                    f"no shape in {file} is labelled {' or '.join(words)}; mend it, or "
-                    f"give --road, from: {', '.join(map(repr, sorted(used)))}"
-                )
-            for word, shape in sorted(shapes, key=lambda each: each[0] in _BONNET_WORDS):
-                _fill(canvas, shape, word in words, file)
-            return Drawn(file, canvas > 0, _own_picture(document, file))
-        except (ValueError, KeyError, TypeError, RecursionError, cv2.error) as error:
+            mask = labelme.road_mask(document, road, file)
+            return Drawn(mask, labelme.own_picture(document, file))
+        except (ValueError, KeyError, TypeError, OSError, RecursionError, cv2.error) as error:
             raise DatasetError(f"{file} is not a whole LabelMe file ({error!r})") from error
 
-    return _store(labels, files, drawn, f"no road is drawn in {path}")
+    return _store(labels, _files(path, (".json",)), drawn, f"no road is drawn in {path}")
 
 
 def _store(labels: Labels, files: list[Path], draw: Callable[[Path], Drawn], no_road: str) -> int:
-    frames, names, has_road = _by_stem(labels.dataset.recordings), dict[str, Path](), False
-    for file in files:
-        drawn = draw(file)
-        name, picture = _placed(drawn, frames)
-        if name in names:
-            raise DatasetError(f"{names[name].name} and {file.name} are of one frame; keep one")
-        (rows, columns), (own_rows, own_columns) = picture.shape[:2], drawn.mask.shape
-        if abs(own_rows * columns / own_columns / rows - 1) > _SHAPE_SLACK:
-            raise DatasetError(
-                f"{file} is {own_columns} x {own_rows}, and its frame {columns} x {rows}; "
-                "a mask must cover the whole frame"
-            )
-        names[name], has_road = file, has_road or bool(drawn.mask.any())
-    if not has_road:
-        raise DatasetError(no_road)
-    for name, file in names.items():
-        drawn = draw(file)
-        is_loose = _stem(file) not in frames
-        labels.write(name, drawn.mask, drawn.picture() if is_loose and drawn.picture else None)
-    return len(names)
+    frames, bonnet = _by_stem(labels.dataset.recordings), labels.data(BONNET)
+    taken, blank, foreign = dict[str, Path](), list[Path](), list[Path]()
+    with labels.batch:
+        for file in files:
+            try:
+                drawn = draw(file)
+            except MessageError as error:
+                raise DatasetError(f"a picture of {file} is of no use: {error}") from error
+            name, picture = _placed(labels, file, drawn, frames)
+            _check_shape(file, drawn.mask, picture)
+            if is_blank(png(drawn.mask), bonnet):
+                blank.append(file)
+                continue
+            if name in taken:
+                raise DatasetError(f"{taken[name].name} and {file.name} are of one frame; keep one")
+            taken[name], is_frame = file, bool(labels.frame(name))
+            labels.write(name, drawn.mask, None if is_frame else picture)
+            if not is_frame and _stem(file) in frames:
+                foreign.append(file)
+        if not taken:
+            raise DatasetError(no_road)
+    _report(blank, "left out, as they show no road")
+    _report(foreign, "kept with their own pictures, which are not the frames of those names")
+    return len(taken)
 
 
-def _placed(drawn: Drawn, frames: dict[str, list[Frame]]) -> tuple[str, Pixels]:
-    """The label's name, and its picture."""
-    found = frames.get(_stem(drawn.file), [])
+def _report(files: list[Path], fate: str) -> None:
+    if files:
+        names = ", ".join(each.name for each in files[:5]) + ", ..." * (len(files) > 5)
+        _log.warning("%s: %d of the files (%s)", fate, len(files), names)
+
+
+def _placed(
+    labels: Labels, file: Path, drawn: Drawn, frames: dict[str, list[str]]
+) -> tuple[str, Pixels]:
+    """The label's name, and its picture. Names repeat between datasets, so a picture decides."""
+    found, own = frames.get(_stem(file), []), drawn.picture
+    if own is not None:
+        found = [name for name in found if same_picture(own, labels.picture(name))]
     if len(found) == 1:
-        return found[0].recording.name(found[0].row), found[0].recording.frame(found[0].row)
+        return found[0], labels.picture(found[0])
     if found:
-        names = " or ".join(each.recording.name(each.row) for each in found)
-        raise DatasetError(f"{drawn.file.name} fits several frames; name it {names}")
-    if drawn.picture is None:
+        raise DatasetError(f"{file.name} fits several frames; name it {' or '.join(found)}")
+    if own is None:
         raise DatasetError(
-            f"{drawn.file.name} is named after no frame, such as {next(iter(frames), BONNET)}; if "
-            "resampling dropped its frame, or it is of another picture, give --pictures FOLDER"
+            f"{file.name} is named after no frame, such as {next(iter(frames), BONNET)}; if "
+            "resampling dropped its frame, or it is of another picture, put that picture beside "
+            "a LabelMe file, or give --pictures FOLDER with --masks"
         )
-    try:
-        return f"picture-{_stem(drawn.file).replace('.', '_')}", drawn.picture()
-    except MessageError as error:
-        raise DatasetError(f"the picture of {drawn.file} is of no use: {error}") from error
+    name = f"picture-{_stem(file).replace('.', '_')}"
+    if labels.has_picture(name) and not same_picture(own, labels.picture(name)):
+        name += f"-{hashlib.sha256(own.tobytes()).hexdigest()[:8]}"
+    return name, own
 
 
-def _by_stem(recordings: Iterable[Recording]) -> dict[str, list[Frame]]:
+def _check_shape(file: Path, mask: Mask, picture: Pixels) -> None:
+    (rows, columns), (own_rows, own_columns) = picture.shape[:2], mask.shape
+    if abs(own_rows * columns / own_columns / rows - 1) > _SHAPE_SLACK:
+        raise DatasetError(
+            f"{file} is {own_columns} x {own_rows}, and its frame {columns} x {rows}; "
+            "a mask must cover the whole frame"
+        )
+
+
+def _mask_likeness(file: Path) -> tuple[bool, bool]:
+    """Of `a_mask.png`, `a.png` and `a.jpg`, the earlier is the mask and the later its picture."""
+    return bool(_MASK_ENDING.search(file.stem)), file.suffix.lower() not in (".jpg", ".jpeg")
+
+
+def _by_stem(recordings: Iterable[Recording]) -> dict[str, list[str]]:
     """A frame goes by our name for it, the log's own, and its number in the log."""
-    frames: dict[str, list[Frame]] = {}
+    frames: dict[str, list[str]] = {}
     for recording in (each for each in recordings if each.has_frames):
         own = [_plain(name) for name in recording.table.names.tolist()]
         numbered = not any(name.isdecimal() and len(name) < 8 for name in own)
         for row, number in enumerate(recording.table.numbers.tolist()):
             for stem in dict.fromkeys([recording.name(row), own[row], *[str(number)] * numbered]):
-                frames.setdefault(stem, []).append(Frame(recording, row))
+                frames.setdefault(stem, []).append(recording.name(row))
     return frames
 
 
@@ -149,8 +166,8 @@ def _files(path: Path, suffixes: tuple[str, ...]) -> list[Path]:
         ]
     except OSError as error:
         raise DatasetError(f"cannot read {path}: {error.strerror}") from error
-    if not 0 < len(found) <= MAX_FILES:
-        raise DatasetError(f"{path} has {len(found)} {suffixes[0]} files; give 1 to {MAX_FILES:,}")
+    if not 0 < len(found) <= MAX_LABELS:
+        raise DatasetError(f"{path} has {len(found)} {suffixes[0]} files; give 1 to {MAX_LABELS:,}")
     return found
 
 
@@ -202,29 +219,3 @@ def _check_two_classes(files: list[Path]) -> None:
                 f"{file.name} is not just black and one colour; say which is the road with --road, "
                 f"from: {' | '.join(shown[:20])}"
             )
-
-
-def _fill(canvas: Pixels, shape: dict[str, Any], is_road: bool, file: Path) -> None:
-    points = np.array(shape["points"], float)
-    kind = str(shape.get("shape_type") or "polygon").strip().lower()
-    if not np.isfinite(points).all() or np.abs(points).max(initial=0) > 1e6:
-        raise ValueError("a point that no picture has")
-    if kind == "rectangle":
-        (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
-        points = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
-    elif kind == "circle":
-        turns = np.linspace(0, 2 * np.pi, 90)
-        points = points[0] + np.hypot(*points[1] - points[0]) * np.c_[np.cos(turns), np.sin(turns)]
-    elif kind != "polygon":
-        if is_road:
-            raise DatasetError(f"{file} has the road as a {kind}; draw it as a polygon")
-        return
-    cv2.fillPoly(canvas, [np.rint(16 * (points - 0.5)).astype(np.int32)], (int(is_road),), shift=4)
-
-
-def _own_picture(document: dict[str, Any], file: Path) -> Callable[[], Pixels]:
-    if data := document.get("imageData"):
-        return partial(pictures.frame_from_compressed, base64.b64decode(data))
-    return partial(
-        read_picture, file.parent.joinpath(*PureWindowsPath(document["imagePath"]).parts)
-    )
