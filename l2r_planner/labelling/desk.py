@@ -1,64 +1,93 @@
 """What the labelling page shows and does, apart from HTTP."""
 
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+import hashlib
+from contextlib import suppress
+from threading import Lock
 from typing import Any
 
-from l2r_planner.core.config import PRESETS
+import cv2
+import numpy as np
+
 from l2r_planner.core.errors import DatasetError
-from l2r_planner.core.settings import override
-from l2r_planner.core.types import Mask
-from l2r_planner.labelling.picking import diverse, least_certain
-from l2r_planner.learning.offer import road_band
+from l2r_planner.core.types import Mask, Pixels
+from l2r_planner.labelling.guessing import Guesser
+from l2r_planner.labelling.worklist import Worklist
 from l2r_planner.logs.dataset import Dataset
 from l2r_planner.logs.labels import BONNET, Frame, Labels
-from l2r_planner.logs.marks import Kind, parse_mark
-from l2r_planner.perception.inference import Segmenter
-from l2r_planner.perception.view import frame_mask
+from l2r_planner.logs.marks import Kind, parse_mark, remarks
+from l2r_planner.logs.recording import png
+from l2r_planner.perception.view import resize_mask
 
-_OFFERED, _EPOCHS = 8, 10
+_THUMBNAIL_COLUMNS, _ROAD_RGB = 256, (0, 170, 255)
+
+
+class StaleLabelError(DatasetError):
+    """A label has changed since the page read it."""
 
 
 class Desk:
-    """Its U-Net serves only to suggest; `train` makes the run's own from the same labels."""
+    """Whoever calls it holds `turn`."""
 
     def __init__(self, dataset: Dataset, count: int, settings: dict[str, Any]) -> None:
-        self.dataset, self.labels, self._count = dataset, Labels(dataset), count
-        self._config = override(PRESETS["imitation"], {"unet.epochs": _EPOCHS} | settings)
-        self._segmenter: Segmenter | None = None
-        self._offered: list[str] = []
-        self._worker = ThreadPoolExecutor(1)
-        self._training: Future[None] | None = None
-        self._job: tuple[str, int, int] | None = None
-        self._closing = False
-        self._pick()
         if not any(each.has_frames for each in dataset.recordings):
             raise DatasetError(
                 f"{dataset.path} has masks and no pictures; there is nothing to draw"
             )
+        self.dataset, self.labels, self.turn = dataset, Labels(dataset), Lock()
+        self.worklist, self._guesser = Worklist(self.labels, count), Guesser(self.labels, settings)
+        self.identity = version(
+            bytes(dataset.path.resolve()) + dataset.recordings[0].fingerprint.encode()
+        )
+        self._frames: dict[str, Frame] = {}
+        self._frames_key: object = None
+        self._listed()
 
     def state(self) -> dict[str, Any]:
-        done, training = set(self.labels.names()), self._training
-        listed = dict.fromkeys([*self._picked, *sorted(done), *self._offered])
-        error = training.exception() if training and training.done() else None
-        return {
+        """As it is on disk now, where the command line may have changed it."""
+        training = self._guesser.state()  # First, so that a training that is over has its offers.
+        listed, done = self._listed(), set(self.labels.names())
+        recordings, marks = self.dataset.recordings, self.dataset.marks
+        told = remarks(recordings, marks)
+        return training | {
+            "identity": self.identity,
             "dataset": str(self.dataset.path),
             "frames": [
-                {"name": name, "labelled": name in done, "offered": name in self._offered}
-                for name in listed
-                if name in self._frames
+                {
+                    "name": name,
+                    "labelled": name in done,
+                    "offered": is_offered,
+                    "excluded": name not in self._frames and bool(self.labels.frame(name)),
+                    "version": version(self.labels.data(name)),
+                }
+                for name, is_offered in listed.items()
             ],
-            "bonnet": self.labels.read(BONNET) is not None,
-            "job": self._job if training and not training.done() else None,
-            "trained": self._segmenter is not None,
-            "error": str(error) if error else None,
-            "recordings": [{"log": e.log, "steps": len(e)} for e in self.dataset.recordings],
-            "marks": [str(mark) for mark in self.dataset.marks],
+            "bonnet": version(self.labels.data(BONNET)),
+            "recordings": [
+                {"log": each.log, "version": version(each.table.times_s.tobytes())}
+                for each in recordings
+            ],
+            "marks": [
+                {"text": str(mark), "remark": told.get(mark, "")}
+                # JSON has no infinity, at which an exclusion may end.
+                | mark._replace(end_s=min(mark.end_s, 1e20))._asdict()
+                for mark in marks
+            ],
         }
 
-    def frame(self, name: str) -> Frame:
-        if name not in self._frames:
-            raise DatasetError(f"there is no frame {name!r}")
-        return self._frames[name]
+    def picture(self, name: str) -> Pixels:
+        self._check(name)
+        return self.labels.picture(name)
+
+    def thumbnail(self, name: str) -> Pixels:
+        """With the road that would be trained on."""
+        picture = self.picture(name)
+        rows = max(len(picture) * _THUMBNAIL_COLUMNS // picture.shape[1], 1)
+        size = (_THUMBNAIL_COLUMNS, rows)
+        small = np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
+        with suppress(DatasetError):  # It has no label, or a damaged one.
+            road = resize_mask(self.labels.road(name), rows, _THUMBNAIL_COLUMNS)
+            small[road] = (small[road] + np.array(_ROAD_RGB)) // 2
+        return small
 
     def step(self, recording: int, row: int) -> Frame:
         """Any, even one that is excluded."""
@@ -67,60 +96,57 @@ class Desk:
             raise DatasetError("there is no such step")
         return Frame(recordings[recording], row)
 
-    def overlay(self, name: str) -> Mask | None:
-        """The user's drawing, or else the U-Net's guess, or else the log's own mask."""
-        if name == BONNET:
-            return self.labels.read(name)
-        recording, row = self.frame(name)
-        if (drawn := self.labels.read(name)) is not None:
-            return drawn
-        if segmenter := self._segmenter:
-            picture = recording.frame(row)
-            return frame_mask(segmenter.road_mask(picture), segmenter.view, *picture.shape[:2])
-        return recording.mask(row) if recording.table.has_mask[row] else None
-
-    def draw(self, name: str, mask: Mask | None) -> None:
+    def label(self, name: str) -> bytes:
+        """The PNG file of a frame's road, or of the bonnet; empty if there is none."""
         if name != BONNET:
-            self.frame(name)
+            self._check(name)
+        return self.labels.data(name)
+
+    def guess(self, name: str) -> Mask | None:
+        """The U-Net's, or else the log's own mask."""
+        if (guess := self._guesser.guess(self.picture(name))) is not None:
+            return guess
+        frame = self.labels.frame(name)
+        has_mask = frame and frame.recording.table.has_mask[frame.row]
+        return frame.recording.mask(frame.row) if frame and has_mask else None
+
+    def draw(self, name: str, mask: Mask | None, replaces: str | None) -> None:
+        """A mask with nothing in it is no label. `replaces` is the version that was drawn over."""
+        mask = mask if mask is not None and mask.any() else None
+        stored, wanted = self.label(name), b"" if mask is None else png(mask)
+        if replaces not in (None, version(stored)) and stored != wanted:
+            raise StaleLabelError(f"{name} was changed elsewhere")
         self.labels.remove(name) if mask is None else self.labels.write(name, mask)
 
     def mark(self, kind: Kind, text: str) -> None:
         self.dataset.change_marks([parse_mark(kind, text, self.dataset.recordings)], [])
-        self._pick()
 
     def unmark(self, text: str) -> None:
         self.dataset.change_marks([], [text])
-        self._pick()
 
     def train(self) -> None:
-        if not self.labels.labelled(1):
-            raise DatasetError("draw the road on a few frames first")
-        if self._training is None or self._training.done():
-            self._job, self._training = ("Starting", 0, 1), self._worker.submit(self._train)
+        listed = self._listed()
+        self._guesser.train(self._frames, listed, self._offer)
 
     def close(self) -> None:
-        self._closing = True
-        self._worker.shutdown()
+        self._guesser.close()
 
-    def _pick(self) -> None:
-        self._frames = self.labels.frames()
-        self._picked = diverse(self._frames, self._count)
+    def _offer(self, names: list[str]) -> None:
+        with self.turn:
+            self.worklist.offer(names)
 
-    def _train(self) -> None:
-        from l2r_planner.learning.road_finder import (
-            networks_from_labels,
-        )  # torch is slow to import.
+    def _listed(self) -> dict[str, bool]:
+        self.dataset.reload()
+        key = (list(map(id, self.dataset.recordings)), self.dataset.marks)
+        if key != self._frames_key:
+            self._frames, self._frames_key = self.labels.frames(), key
+        return self.worklist.listed(self._frames)
 
-        labelled = self.labels.labelled(self._config.unet.images)
-        config = override(self._config, road_band(each.mask() for each in labelled))
-        segmenter = Segmenter(
-            networks_from_labels(labelled, config, self._show).segmenter, config.view
-        )
-        done = {*self.labels.names(), *self._picked}
-        self._offered = least_certain(self._frames, done, segmenter, _OFFERED, self._show)
-        self._segmenter = segmenter
+    def _check(self, name: str) -> None:
+        if not self.labels.has_picture(name):
+            raise DatasetError(f"there is no frame {name!r}")
 
-    def _show(self, job: str, done: int, total: int) -> None:
-        if self._closing:
-            raise CancelledError
-        self._job = (job, done, total)
+
+def version(data: bytes) -> str:
+    """Tells one content of a file from another."""
+    return hashlib.sha256(data).hexdigest()[:16] if data else "none"

@@ -77,7 +77,9 @@ def test_a_user_draws_trains_corrects_and_marks(served, tmp_path):
         page.click("#tab-road")
         page.click("#train")
         expect(page.locator("#frames .offered")).to_have_count(8, timeout=120_000)
+        expect(page.locator("#canvas")).to_have_attribute("data-showing", names[3])
         offered = page.locator("#frames .offered span").first.inner_text().split()[0]
+        page.click("#check")
         expect(page.locator("#canvas")).to_have_attribute("data-showing", offered)
         page.screenshot(path=tmp_path / "page.png")
         page.keyboard.press(" ")
