@@ -1,6 +1,7 @@
 """The options that say how to read a log."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +12,8 @@ from l2r_planner.core.errors import ConfigError
 if TYPE_CHECKING:
     from l2r_planner.core.config import ControlsConfig
     from l2r_planner.logs.log import LogOptions
+
+_SHIFTED, _MOST_SHIFT_S = ("command", "odometry", "mask", "autonomy"), 3600
 
 
 def _topic(what: str) -> Any:
@@ -31,6 +34,10 @@ Autonomy = Annotated[
 Rate = Annotated[
     float | None, Option(metavar="HZ", help="The frames' rate, if the log's times are wrong.")
 ]
+Shift = Annotated[
+    list[str] | None,
+    Option(metavar="ROLE=SECONDS", help="Add this to a stream's times, such as command=-0.7."),
+]
 Hold = Annotated[
     float, Option(metavar="SECONDS", help="How long a command stays in force without a new one.")
 ]
@@ -41,6 +48,7 @@ def log_options(
     rate: float | None,
     hold: float,
     named: Iterable[str] = (),
+    shifts: list[str] | None = None,
     **topics: str | None,
 ) -> "LogOptions":
     """`named` are the settings that somebody gave; the log may put the other controls right."""
@@ -51,7 +59,19 @@ def log_options(
     if not 0 < hold <= 3600:
         raise ConfigError(f"--hold is {hold:g}; give up to 3,600 seconds")
     roles = {Role(role): topic for role, topic in topics.items() if topic}
-    return LogOptions(roles, controls, rate, hold, named=frozenset(named))
+    shifts_s = {Role(role): seconds for role, seconds in map(_shift, shifts or [])}
+    return LogOptions(roles, controls, rate, hold, named=frozenset(named), shifts_s=shifts_s)
+
+
+def _shift(text: str) -> tuple[str, float]:
+    role, _, seconds = (part.strip().lower() for part in text.partition("="))
+    with suppress(ValueError):
+        if role in _SHIFTED and abs(float(seconds)) <= _MOST_SHIFT_S:
+            return role, float(seconds)
+    raise ConfigError(
+        f"--shift is {text!r}; give ROLE=SECONDS, with one of {', '.join(_SHIFTED)} and up to "
+        f"{_MOST_SHIFT_S:,} seconds either way"
+    )
 
 
 def given_controls(

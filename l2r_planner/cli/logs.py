@@ -44,6 +44,7 @@ def import_(
     autonomy: log.Autonomy = None,
     rate: log.Rate = None,
     hold: log.Hold = 1.0,
+    shift: log.Shift = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
     as_json: options.AsJson = False,
@@ -53,7 +54,9 @@ def import_(
 
     topics: dict[str, Any] = {"camera": camera, "command": command, "odometry": odometry}
     controls, named = log.given_controls(config, assignments)
-    reading = log.log_options(controls, rate, hold, named, **topics, mask=mask, autonomy=autonomy)
+    reading = log.log_options(
+        controls, rate, hold, named, shift, **topics, mask=mask, autonomy=autonomy
+    )
     with progress_bars() as progress:
         done = import_log(path, out, reading, progress)
     for each in done.notes:

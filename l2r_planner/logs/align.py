@@ -10,9 +10,10 @@ from l2r_planner.logs import rostypes
 from l2r_planner.logs.clock import Clock
 from l2r_planner.logs.controls import signed_odometry, to_actions
 from l2r_planner.logs.log import LogOptions, Role, Timeline, lacking
+from l2r_planner.logs.odometry import JUMP_M, X, Y, checked_rates
 from l2r_planner.logs.streams import Stream
 
-_JUMP_M, _JUMP_SPEEDS = 1.0, 2.0
+_JUMP_SPEEDS = 2.0
 
 
 def align(
@@ -23,32 +24,46 @@ def align(
     names = streams[Role.CAMERA].times[:, 2 if clock.is_stamped else 1]
     line = Timeline(stamps_ns, list(map(str, names.tolist())), is_own=is_own)
     line.endings = {int(at) - 1: Ending.CUT for at in np.flatnonzero(clock.resets)}
+    line.offsets_s = {
+        role: clock.offset_s(each.times) for role, each in streams.items() if role != Role.CAMERA
+    }
+
+    def in_order(role: Role) -> tuple[Ints, Floats]:
+        at_ns = clock.read(streams[role].times, options.shifts_s.get(role, 0.0))
+        order = np.argsort(at_ns, kind="stable")
+        return at_ns[order], streams[role].numbers[order]
+
     if Role.ODOMETRY in streams:
-        at_ns, rows = _in_order(clock, streams[Role.ODOMETRY])
-        line.odometry = signed_odometry(
-            _interpolated(at_ns, rows[:, :2], stamps_ns, hold_ns), options.controls
+        at_ns, rows = in_order(Role.ODOMETRY)
+        source = "twist" if is_own else options.controls.odometry
+        rates = checked_rates((at_ns - at_ns[0]) / NS_PER_S, rows, source)
+        odometry, line.pose_odometry = (
+            _interpolated(at_ns, each, stamps_ns, hold_ns) for each in (rates.used, rates.of_poses)
         )
-        line.endings |= _ending_before(stamps_ns, _teleports(at_ns, rows), Ending.CUT)
+        line.odometry, line.notes = signed_odometry(odometry, options.controls), rates.notes
+        jumps_ns = _teleports(at_ns, rates.used[:, 0], rows[:, [X, Y]])
+        line.endings |= _ending_before(stamps_ns, jumps_ns, Ending.CUT)
         line.problems |= lacking(line.odometry, "no odometry")
     if Role.COMMAND in streams:
-        at_ns, rows = _in_order(clock, streams[Role.COMMAND])
-        commands = rows[picked := _in_force(at_ns, stamps_ns, hold_ns, is_own)]
+        at_ns, rows = in_order(Role.COMMAND)
+        exactly = is_own and not options.shifts_s.get(Role.COMMAND)
+        commands = rows[picked := _in_force(at_ns, stamps_ns, hold_ns, exactly)]
         commands[picked < 0] = np.nan
-        kind, times_s = streams[Role.COMMAND].channel.type, (stamps_ns - stamps_ns[0]) / NS_PER_S
-        line.actions = to_actions(kind, commands, times_s, line.odometry, options.controls)
+        line.commands, line.command_type = commands, (kind := streams[Role.COMMAND].channel.type)
+        line.actions = to_actions(kind, commands, line.times_s, line.odometry, options.controls)
         line.in_radians = kind != rostypes.JOY
         line.problems = lacking(line.actions, "no command") | line.problems
     if Role.AUTONOMY in streams:
-        at_ns, rows = _in_order(clock, streams[Role.AUTONOMY])
+        at_ns, rows = in_order(Role.AUTONOMY)
         taken_ns = at_ns[1:][np.diff(rows[:, 0]) < 0]
         line.endings |= _ending_before(stamps_ns, taken_ns, Ending.TAKEOVER)
     line.problems |= dict.fromkeys(np.flatnonzero(clock.repeats).tolist(), "repeated or late stamp")
     return line
 
 
-def nearest(clock: Clock, stream: Stream) -> dict[int, int]:
+def nearest(clock: Clock, stream: Stream, shift_s: float = 0.0) -> dict[int, int]:
     """From a frame to the row of `stream` that was made of it."""
-    stamps_ns, at_ns = clock.stamps_ns, clock.read(stream.times)
+    stamps_ns, at_ns = clock.stamps_ns, clock.read(stream.times, shift_s)
     # What is made of a frame is logged after it, and before the next one.
     frames = np.searchsorted(stamps_ns, at_ns + _period_ns(stamps_ns) // 4, "right") - 1
     firsts = np.searchsorted(stamps_ns, stamps_ns[frames])
@@ -61,12 +76,6 @@ def _period_ns(stamps_ns: Ints) -> int:
     """The camera's, but no more than a step."""
     spans = np.diff(stamps_ns)
     return int(min(np.median(spans) if len(spans) else np.inf, STEP_S * NS_PER_S))
-
-
-def _in_order(clock: Clock, stream: Stream) -> tuple[Ints, Floats]:
-    at_ns = clock.read(stream.times)
-    order = np.argsort(at_ns, kind="stable")
-    return at_ns[order], stream.numbers[order]
 
 
 def _in_force(at_ns: Ints, stamps_ns: Ints, hold_ns: int, exactly: bool) -> Ints:
@@ -88,11 +97,11 @@ def _interpolated(at_ns: Ints, rows: Floats, stamps_ns: Ints, hold_ns: int) -> F
     return np.where(np.minimum(np.abs(since), np.abs(until))[:, None] > hold_ns / 2, np.nan, mixed)
 
 
-def _teleports(at_ns: Ints, rows: Floats) -> Ints:
+def _teleports(at_ns: Ints, speeds: Floats, places: Floats) -> Ints:
     """When the odometry's place jumped farther than the car could drive."""
-    speeds, moves_m = np.abs(rows[:, 0]), np.hypot(*np.diff(rows[:, 2:], axis=0).T)
+    speeds, moves_m = np.abs(speeds), np.hypot(*np.diff(places, axis=0).T)
     reach_m = _JUMP_SPEEDS * np.maximum(speeds[1:], speeds[:-1]) * np.diff(at_ns) / NS_PER_S
-    jumps = moves_m > _JUMP_M + reach_m
+    jumps = moves_m > JUMP_M + reach_m
     # A place that jumps all the time, as a slow GPS fix does, tells of no reset.
     return at_ns[1:][jumps & (jumps.sum() <= max(3, len(jumps) // 100))]
 

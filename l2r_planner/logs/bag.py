@@ -17,18 +17,18 @@ from l2r_planner.core.progress import Progress
 from l2r_planner.core.settings import validated
 from l2r_planner.core.types import NS_PER_S, Mask, Pixels
 from l2r_planner.logs import rostypes
+from l2r_planner.logs.agreement import Agreement, agreement
 from l2r_planner.logs.align import align, nearest
 from l2r_planner.logs.clock import Clock
 from l2r_planner.logs.containers.records import Message
 from l2r_planner.logs.containers.storage import Storage
-from l2r_planner.logs.controls import Agreement, agreement
 from l2r_planner.logs.log import Log, LogOptions, Optics, Role, Shot, Timeline, check_size, evenly
 from l2r_planner.logs.streams import PackedMask, Stream
 from l2r_planner.perception import horizon
 from l2r_planner.perception.lens import Intrinsics, is_rectified
 
 _SHOWN_EVERY, _BATCH = 2000, 24
-_OWN_JOY = {"steer_axis": 0, "accel_axis": 1, "steer_sign": 1, "drive_sign": 1}
+_OWN_JOY = {"steer_axis": 0, "accel_axis": 1, "steer_sign": 1, "steer_gain": 1, "drive_sign": 1}
 
 
 class BagLog(Log):
@@ -81,7 +81,7 @@ class BagLog(Log):
         )
         line.camera = self._intrinsics(camera)
         if is_own:
-            self._add_records(line, clock, topic)
+            self._add_records(line, clock, topic, options.shifts_s.get(Role.COMMAND, 0.0))
         if not clock.is_stamped:
             line.notes.append("the camera has no stamps of use; the times of logging stand in")
         if options.rate_hz:
@@ -93,9 +93,8 @@ class BagLog(Log):
         camera, masks = self._streams[chosen[Role.CAMERA]], {}
         if Role.MASK in chosen:
             stream = self._streams[chosen[Role.MASK]]
-            masks = {
-                at: stream.items[row] for at, row in nearest(Clock(camera.times), stream).items()
-            }
+            rows = nearest(Clock(camera.times), stream, options.shifts_s.get(Role.MASK, 0.0))
+            masks = {at: stream.items[row] for at, row in rows.items()}
         optics = Optics.of(self._intrinsics(camera))
         found = (
             each
@@ -114,7 +113,8 @@ class BagLog(Log):
         stream = self._beside(chosen.get(Role.COMMAND, ""), leaf)
         if not (stream and stream.items):
             return []
-        at_ns = Clock(self._streams[chosen[Role.CAMERA]].times).read(stream.times)
+        clock = Clock(self._streams[chosen[Role.CAMERA]].times)
+        at_ns = clock.read(stream.times, options.shifts_s.get(Role.COMMAND, 0.0))
         return list(zip(at_ns.tolist(), stream.items, strict=True))
 
     def agreements(self, options: LogOptions) -> dict[str, Agreement]:
@@ -126,8 +126,7 @@ class BagLog(Log):
         for name in self.choices(Role.COMMAND):
             streams = dict.fromkeys((Role.CAMERA, Role.ODOMETRY), odometry)
             line = align(clock, streams | {Role.COMMAND: self._streams[name]}, options)
-            times_s = (line.stamps_ns - line.stamps_ns[0]) / NS_PER_S
-            told[name] = agreement(times_s, line.actions, line.odometry)
+            told[name] = agreement(line.times_s, line.actions, line.odometry, options.controls)
         return told
 
     def _scan(self, mask_topic: str, thoughts: bool, progress: Progress) -> None:
@@ -160,23 +159,25 @@ class BagLog(Log):
             return None
         return Intrinsics.of(info.items[0], is_rectified(camera.channel.topic))
 
-    def _add_records(self, line: Timeline, clock: Clock, topic: str) -> None:
+    def _add_records(self, line: Timeline, clock: Clock, topic: str, shift_s: float) -> None:
         """What our own graph told of its episodes."""
         tickets = {plan.pop("ticket", None): plan for _, plan in self._items(topic, "plan")}
-        for at, record in self._items(topic, "episode", clock):
+        for at, record in self._items(topic, "episode", clock, shift_s):
             if record.get("end") in list(Ending):
                 line.endings[at] = Ending(record["end"])
             if plan := tickets.pop(record.get("ticket"), None):
                 line.plans[at] = validated(Plan, plan)
-        for at, (number, _) in self._items(topic, "latent", clock):
+        for at, (number, _) in self._items(topic, "latent", clock, shift_s):
             if number is not None:
                 line.generations[at] = number
 
-    def _items(self, topic: str, leaf: str, clock: Clock | None = None) -> list[tuple[int, Any]]:
+    def _items(
+        self, topic: str, leaf: str, clock: Clock | None = None, shift_s: float = 0.0
+    ) -> list[tuple[int, Any]]:
         """Of the topic beside `topic`; with a clock, each with its frame."""
         if not ((stream := self._beside(topic, leaf)) and stream.items):
             return []
-        rows = nearest(clock, stream) if clock else dict(enumerate(range(len(stream))))
+        rows = nearest(clock, stream, shift_s) if clock else dict(enumerate(range(len(stream))))
         return [(at, copy(stream.items[row])) for at, row in sorted(rows.items())]
 
 

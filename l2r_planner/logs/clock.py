@@ -11,6 +11,7 @@ from l2r_planner.core.types import MAX_GAP_S, NS_PER_S, Ints, Mask
 _PLACE, _LOGGED, _STAMP = range(3)
 _AFTER_RESET_NS = 10 * NS_PER_S
 _SAME_CLOCK_NS = 2 * NS_PER_S
+_LATENCY_S, _STEADY_S = 0.18, 0.15
 
 
 class Clock:
@@ -42,9 +43,23 @@ class Clock:
         rates = np.diff(own)[spans > 0] / spans[spans > 0]
         self._logged, self._rate = logged, float(np.median(rates)) if len(rates) else 1.0
 
-    def read(self, times: Ints) -> Ints:
+    def offset_s(self, times: Ints) -> float:
+        """What another stream's stamps lack to fit when it was logged; 0 if latency explains it."""
+        gaps_s = (self._by_log(times)[0] - self._by_stamp(times))[times[:, _STAMP] != 0] / NS_PER_S
+        if not len(gaps_s):
+            return 0.0
+        low_s, usual_s, high_s = np.percentile(gaps_s, [25, 50, 75])
+        return float(usual_s) if abs(usual_s) > _LATENCY_S and high_s - low_s < _STEADY_S else 0.0
+
+    def read(self, times: Ints, shift_s: float = 0.0) -> Ints:
         """The camera's time for each message of another stream."""
-        heard, stamps = times[:, self._by], times[:, _STAMP]
+        # A message without a stamp must be as far off as those with one, to share their shift.
+        shifts_s = shift_s - (times[:, _STAMP] == 0) * self.offset_s(times)
+        return self._by_stamp(times) + np.rint(shifts_s * NS_PER_S).astype(np.int64)
+
+    def _by_log(self, times: Ints) -> tuple[Ints, Ints, Ints]:
+        """With the frames that were logged before and after each message."""
+        heard = times[:, self._by]
         after = np.searchsorted(self._heard, heard, "right").clip(0, len(self._heard) - 1)
         before = np.where(self._heard[after] > heard, after - 1, after).clip(0)
         is_set_back = times[:, _LOGGED] < self._logged[before] - MAX_GAP_S * NS_PER_S
@@ -57,7 +72,11 @@ class Clock:
             self._heard[after] - self._heard[before], 1
         )
         gained = (share * (self.stamps_ns[after] - self.stamps_ns[before])).astype(np.int64)
-        at = np.where(between, self.stamps_ns[before] + gained, at)
+        return np.where(between, self.stamps_ns[before] + gained, at), before, after
+
+    def _by_stamp(self, times: Ints) -> Ints:
+        """By the log's time where a stamp is of no use."""
+        (at, before, after), stamps = self._by_log(times), times[:, _STAMP]
         if not self.is_stamped or (len(stamps) > 1 and not np.ptp(stamps)):
             return at
         guess = at

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from l2r_planner.core.errors import MessageError
 from l2r_planner.core.plan import Ending
 from l2r_planner.core.types import NS_PER_S, STEP_S, Floats, Mask, Pixels
-from l2r_planner.logs.controls import signed_odometry
+from l2r_planner.logs.controls import signed_commands, signed_odometry
 from l2r_planner.logs.log import (
     Log,
     LogOptions,
@@ -83,9 +83,10 @@ class L2rLog(Log):
             line.problems |= lacking(line.odometry, "no odometry")
         if Role.COMMAND in chosen:
             # A file holds an action and what was seen after it, so the next file has the answer.
-            line.actions = np.vstack([self._actions[1:], [np.nan, np.nan]])
+            answers = np.vstack([self._actions[1:], [np.nan, np.nan]])
+            line.actions = signed_commands(answers, options.controls)
             line.actions[:-1][resets] = np.nan
-            line.actions[:, 0] *= options.controls.steer_sign / options.controls.lock_rad
+            line.actions[:, 0] *= 1 / options.controls.lock_rad
             line.problems |= lacking(line.actions, "no command")
         line.problems |= dict.fromkeys(self._broken, "bad record")
         return line

@@ -55,6 +55,8 @@ class LogOptions:
     """Whether to read the decisions, latents and gate states of our own graph."""
     named: frozenset[str] = frozenset()
     """The dotted names of the settings that somebody gave, even if at their defaults."""
+    shifts_s: dict[Role, float] = field(default_factory=dict)
+    """What to add to the times of a bag's streams. If there is none, they are measured."""
 
     @property
     def chosen(self) -> frozenset[str]:
@@ -83,6 +85,13 @@ class Timeline:
     names: Sequence[str]
     actions: Floats | None = None
     odometry: Floats | None = None
+    commands: Floats | None = None
+    """In a bag, the numbers of the message in force, which is a `command_type`."""
+    command_type: str = ""
+    pose_odometry: Floats | None = None
+    """The speed and the yaw rate that the odometry's poses show."""
+    offsets_s: dict[Role, float] = field(default_factory=dict)
+    """For each of a bag's streams, the shift that the times of logging call for, or 0."""
     in_radians: bool = False
     """Whether the steering is an angle over `controls.lock_rad`, which may exceed 1."""
     problems: dict[int, str] = field(default_factory=dict)
@@ -96,6 +105,14 @@ class Timeline:
     """Likewise, the generation that each frame was encoded by."""
     is_own: bool = False
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def times_s(self) -> Floats:
+        return (self.stamps_ns - self.stamps_ns[0]) / NS_PER_S
+
+    @property
+    def commands_speed(self) -> bool:
+        return self.commands is not None and self.in_radians
 
     def enlarged(self, scale: Scale) -> "Timeline":
         """As the full-size equal of a model car would have logged it."""

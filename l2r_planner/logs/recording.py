@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from l2r_planner.core import pictures
 from l2r_planner.core.config import ControlsConfig
 from l2r_planner.core.errors import DatasetError, MessageError
-from l2r_planner.core.types import Floats, Ints, Mask, Pixels
-from l2r_planner.logs.controls import Agreement, agreement
+from l2r_planner.core.scale import Scale
+from l2r_planner.core.types import Floats, Ints, Mask, Odometry, Pixels
+from l2r_planner.logs.agreement import Agreement, agreement
 from l2r_planner.logs.log import LogOptions, Optics
 from l2r_planner.logs.steps import Step
 from l2r_planner.perception.lens import Intrinsics
@@ -104,7 +105,10 @@ class Recording:
 
     @property
     def agreement(self) -> Agreement:
-        return agreement(self.table.times_s, self.table.actions, self.table.odometry)
+        """At the car's own size, as it was checked on import."""
+        table, scale = self.table, Scale(self.controls.scale)
+        odometry = table.odometry * scale.shrunk(Odometry(1.0, 1.0)) if self.has_odometry else None
+        return agreement(table.times_s / scale.time, table.actions, odometry, self.controls)
 
     def check_scale(self, controls: ControlsConfig) -> None:
         if self.controls.scale != controls.scale:

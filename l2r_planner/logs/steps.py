@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
@@ -14,15 +15,15 @@ from l2r_planner.core.scale import Scale
 from l2r_planner.core.types import (
     MAX_GAP_S,
     NO_ODOMETRY,
-    NS_PER_S,
     STEP_S,
     Action,
     Mask,
     Odometry,
     Pixels,
 )
-from l2r_planner.logs.controls import agreement
-from l2r_planner.logs.log import Log, LogOptions, Shot
+from l2r_planner.logs.log import Log, LogOptions, Shot, Timeline
+from l2r_planner.logs.reading import Reading
+from l2r_planner.logs.self_check import check
 from l2r_planner.perception.lens import Intrinsics
 
 BAD_PICTURE = "bad picture"
@@ -60,19 +61,23 @@ class Steps:
     """
 
     def __init__(self, log: Log, options: LogOptions, thorough: bool = False) -> None:
-        self.log, self._options, self._thorough = log, options, thorough
-        self.line = line = log.timeline(options).enlarged(Scale(options.controls.scale))
-        self.times_s = (line.stamps_ns - line.stamps_ns[0]) / NS_PER_S
+        self.log, self._thorough = log, thorough
+        with self._explained():
+            reading = Reading(log, options)
+            self.fingerprint = _fingerprint(reading.line, log.shots(options))
+            check(reading)
+        self.options, self.agreement = reading.options, reading.agreement
+        """As the log has put them right."""
+        self._corrections = reading.notes
+        self.line = line = reading.line.enlarged(Scale(options.controls.scale))
+        self.times_s = line.times_s
         spans_s = np.diff(self.times_s)
         self._period_s = float(np.median(spans_s[spans_s > 0])) if spans_s.any() else STEP_S
         self._thins = self._period_s < _SLOW_SHARE * STEP_S and not line.is_own
         self.step_s = STEP_S if self._thins else round(self._period_s, 3)
-        self.agreement = agreement(self.times_s, line.actions, line.odometry)
         self.is_own = line.is_own
         self.skipped: Counter[str] = Counter()
         self.kept = self.thinned = 0
-        self.fingerprint = ""
-        """Known from the first step on."""
         self._first_bad = ""
 
     def __len__(self) -> int:
@@ -80,7 +85,7 @@ class Steps:
 
     @property
     def notes(self) -> list[str]:
-        notes = [*self.log.notes, *self.line.notes, *self.agreement.notes]
+        notes = [*self.log.notes, *self.line.notes, *self._corrections, *self.agreement.notes]
         notes += [f"the first bad picture: {self._first_bad}"] if self._first_bad else []
         if (actions := self.line.actions) is None:
             return [*notes, "it has no commands: it can be labelled, but not learned to drive from"]
@@ -116,18 +121,15 @@ class Steps:
         return takewhile(lambda step: step.time_s <= end_s, self)
 
     def _shots(self) -> Iterator[Shot]:
+        with self._explained():
+            yield from self.log.shots(self.options)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            yield from self.log.shots(self._options)
+            yield
         except OSError as error:
             raise LogError(f"cannot read {self.log.path}: {error.strerror}") from error
-
-    def _fingerprint(self, first_picture: Pixels) -> str:
-        """Of the steering, only what no sign or scale changes."""
-        line, digest = self.line, hashlib.sha256(first_picture.tobytes())
-        digest.update("/".join(line.names).encode(errors="replace"))
-        if line.actions is not None:
-            digest.update((np.diff(np.abs(line.actions[:, 0])) > 0).tobytes())
-        return digest.hexdigest()[:16]
 
     def _step(self, at: int, shot: Shot, is_due: bool) -> Step | None:
         line = self.line
@@ -144,8 +146,6 @@ class Steps:
         if not is_due:
             self.thinned += 1
             return None
-        if not self.kept:
-            self.fingerprint = self._fingerprint(np.asarray(mask if frame is None else frame))
         self.kept += 1
         return Step(
             at,
@@ -160,3 +160,17 @@ class Steps:
             generation=line.generations.get(at),
             camera=line.camera,
         )
+
+
+def _fingerprint(line: Timeline, shots: Iterator[Shot]) -> str:
+    """Of the log before any correction, and of its steering only what no sign or scale changes."""
+    digest = hashlib.sha256()
+    for at, shot in enumerate(shots):
+        if at not in line.problems and (picture := shot.frame or shot.mask):
+            with suppress(MessageError):
+                digest.update(picture().tobytes())
+                break
+    digest.update("/".join(line.names).encode(errors="replace"))
+    if line.actions is not None:
+        digest.update((np.diff(np.abs(line.actions[:, 0])) > 0).tobytes())
+    return digest.hexdigest()[:16]

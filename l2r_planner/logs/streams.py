@@ -25,8 +25,10 @@ _Numbers = tuple[float, ...]
 
 
 def _odometry(message: Any) -> _Numbers:
-    twist, place = message.twist.twist, message.pose.pose.position
-    return twist.linear.x, twist.angular.z, place.x, place.y
+    """In the order of the columns of logs/odometry.py."""
+    twist, place, q = message.twist.twist, message.pose.pose.position, message.pose.pose.orientation
+    heading = math.atan2(2 * (q.w * q.z + q.x * q.y), q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z)
+    return twist.linear.x, twist.angular.z, place.x, place.y, twist.linear.y, heading
 
 
 _NUMBERS: dict[str, tuple[Role | None, Callable[[Any], _Numbers]]] = {

@@ -12,6 +12,7 @@ import numpy as np
 from l2r_planner.core.errors import LogError
 from l2r_planner.core.plan import Ending
 from l2r_planner.core.types import MAX_GAP_S, NS_PER_S, Ints
+from l2r_planner.logs.controls import signed_commands
 from l2r_planner.logs.folders import listed
 from l2r_planner.logs.log import Log, LogOptions, Role, Shot, Timeline, Topic, check_size, evenly
 from l2r_planner.logs.photos import read_picture
@@ -58,8 +59,8 @@ class TubLog(Log):
         line.stamps_ns = self._stamps(numbers, options.rate_hz, line.notes)
         if Role.COMMAND in chosen:
             # DonkeyCar steers right with a positive angle.
-            line.actions = np.array([_action(each) for each in records])
-            line.actions *= [-options.controls.steer_sign, 1]
+            commands = np.array([_action(each) for each in records]) * [-1, 1]
+            line.actions = signed_commands(commands, options.controls)
         for at, (number, record) in enumerate(self._records.items()):
             after = records[min(at + 1, len(records) - 1)]
             if number in self._deleted:

@@ -8,7 +8,7 @@ from rclpy.qos import QoSCompatibility, qos_check_compatible
 
 from l2r_planner.core.config import Config
 from l2r_planner.core.errors import MessageError
-from l2r_planner.logs.controls import agreement
+from l2r_planner.logs.agreement import agreement
 from l2r_planner.perception.lens import Intrinsics, is_rectified, lens_for
 from l2r_planner.ros import messages, names
 from l2r_planner.ros.doctor.install import Finding, judged

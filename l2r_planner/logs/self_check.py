@@ -1,0 +1,24 @@
+"""Checks a log against itself. docs/logs.md lists what is put right, and what is refused."""
+
+from l2r_planner.logs.gain_check import correct_gain
+from l2r_planner.logs.log import Role
+from l2r_planner.logs.reading import Reading
+from l2r_planner.logs.sign_check import correct_axis, correct_direction, correct_turning
+from l2r_planner.logs.timing_check import correct_stamps
+
+
+def check(reading: Reading) -> None:
+    """Each step leans on those before it: a sign shows only once the streams are in step."""
+    line, is_timed = reading.line, bool(reading.options.shifts_s)
+    if is_timed and not line.offsets_s:
+        reading.refuse("every record has one time for all of its parts; leave out --shift")
+    if line.is_own:  # It has our own signs and units, and must replay exactly.
+        if not is_timed and line.offsets_s.get(Role.COMMAND):
+            correct_stamps(reading)
+        return
+    correct_direction(reading)
+    correct_axis(reading)
+    if line.offsets_s and not is_timed:
+        correct_stamps(reading)
+    correct_turning(reading)
+    correct_gain(reading)

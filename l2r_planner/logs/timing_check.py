@@ -1,0 +1,93 @@
+"""Measures steady offsets between the stamps of a bag's streams, and takes them out.
+
+The camera's stamps are kept, since they name the frames, and the other streams are moved to them.
+"""
+
+from l2r_planner.logs.agreement import USUAL_DELAY_S
+from l2r_planner.logs.correlation import Match, best_match
+from l2r_planner.logs.log import Role
+from l2r_planner.logs.reading import Reading
+
+TELLING_R = 0.6
+_IN_STEP_S, _STEERING_DELAY_S = 0.1, 0.1
+_RECEIVED, _SEEN = "the times at which they were logged", "the picture's motion"
+
+
+def seen_yaw(reading: Reading) -> Match | None:
+    """The pictures against the yaw rate, if they tell."""
+    usual_s = (-_IN_STEP_S, _IN_STEP_S)
+    return _telling(best_match(reading.line.times_s, reading.yaws, reading.seen_turning, usual_s))
+
+
+def seen_steering(reading: Reading) -> Match | None:
+    line, seen = reading.line, reading.seen_turning
+    return _telling(best_match(line.times_s, reading.turning, seen, USUAL_DELAY_S))
+
+
+def correct_stamps(reading: Reading) -> None:
+    offsets_s = dict(reading.line.offsets_s)
+    mask_s = offsets_s.pop(Role.MASK, 0.0)
+    # Our own nodes answer a frame with its stamp, however late, so only the pictures may move them.
+    logged_s = dict.fromkeys(offsets_s, 0.0) if reading.line.is_own else offsets_s
+    reading.shift(logged_s)
+    shifts_s, evidence = dict(logged_s), _RECEIVED
+    seen = seen_yaw(reading) if Role.ODOMETRY in shifts_s else None
+    if seen and (lag_s := _lag_s(seen, logged_s[Role.ODOMETRY])):
+        # A camera that is late or wrongly stamped is so against every stream.
+        shifts_s = {role: _unless_small(each + lag_s) for role, each in shifts_s.items()}
+        reading.shift(shifts_s)
+        evidence = _SEEN if seen.is_off else evidence
+    if Role.COMMAND in shifts_s:
+        shift_s = _command_shift_s(reading, shifts_s, logged_s[Role.COMMAND], bool(seen))
+        if shift_s not in (shifts_s[Role.COMMAND], logged_s[Role.COMMAND]):
+            evidence = _SEEN
+        shifts_s[Role.COMMAND] = shift_s
+    told = {role: s for role, s in shifts_s.items() if s and role is not Role.AUTONOMY}
+    # A mask usually has its frame's stamp, and is on the others' clock only if logged as they are.
+    for role, shift_s in told.items():
+        if abs(mask_s - offsets_s[role]) < abs(mask_s):
+            shifts_s[Role.MASK] = shift_s
+    reading.shift(shifts_s)
+    reading.notes += [
+        f"the camera's stamps are {abs(shift_s):.2f} s {'late' if shift_s > 0 else 'early'} "
+        f"against the {role}'s, by {evidence}; it was read with --shift {role}={shift_s:.2f}"
+        for role, shift_s in told.items()
+    ]
+
+
+def _command_shift_s(
+    reading: Reading, shifts_s: dict[Role, float], logged_s: float, is_odometry_seen: bool
+) -> float:
+    """One that puts the steering a usual delay before the turning."""
+    shift_s, has_odometry = shifts_s[Role.COMMAND], reading.agreement.steering is not None
+    match = _telling(reading.agreement.steering) if has_odometry else seen_steering(reading)
+    if not (match and match.is_off):
+        return shift_s
+    for other_s in (logged_s, 0.0):
+        if USUAL_DELAY_S[0] <= match.lag_s + shift_s - other_s <= USUAL_DELAY_S[1]:
+            return other_s
+    lag_s = match.lag_s - _STEERING_DELAY_S
+    if has_odometry and not is_odometry_seen:
+        odometry_s = shifts_s[Role.ODOMETRY]
+        reading.refuse(
+            f"the yaw rate comes {abs(match.lag_s):.2f} s "
+            f"{'after' if match.lag_s > 0 else 'before'} the steering, and the pictures do not "
+            f"show whose stamps are wrong; give --shift command={shift_s + lag_s:.2f} or "
+            f"--shift odometry={odometry_s - lag_s:.2f}, or --shift command=0 to keep the times"
+        )
+    return shift_s + lag_s
+
+
+def _lag_s(seen: Match, shift_s: float) -> float:
+    """What the pictures add to a shift. A flat peak can only confirm the stamps, or refine it."""
+    if abs(shift_s + seen.lag_s) <= _IN_STEP_S:
+        return -shift_s
+    return seen.lag_s if seen.is_off or abs(seen.lag_s) <= _IN_STEP_S else 0.0
+
+
+def _unless_small(shift_s: float) -> float:
+    return shift_s if abs(shift_s) > _IN_STEP_S else 0.0
+
+
+def _telling(match: Match | None) -> Match | None:
+    return match if match and abs(match.r) >= TELLING_R else None
