@@ -62,8 +62,9 @@ def import_(
     for each in done.notes:
         note(f"note: {each}")
     causes = "".join(f", {count:,} {cause}" for cause, count in done.skipped_by_cause.items())
+    verb = "was replaced, with its labels and marks kept, and has" if done.replaced else "has"
     lines = [
-        f"{out}: recording {done.recording} has {done.frames:,} frames in {done.episodes} "
+        f"{out}: recording {done.recording} {verb} {done.frames:,} frames in {done.episodes} "
         f"episodes, {done.step_s:g} s apart, with {done.masks:,} masks",
         f"of {done.frames_in_log:,} frames in the log, {done.resampled_away:,} lay between steps; "
         f"{done.skipped:,} were skipped{causes.replace(',', ':', 1)}",

@@ -10,11 +10,12 @@ from l2r_planner.logs.controls import CREEP_MPS, speed_gains_mps2
 from l2r_planner.logs.correlation import Match, best_match, later
 
 AGREEING_R = 0.3
-USUAL_DELAY_S = (-0.15, 0.5)
+USUAL_DELAY_S = (-0.1, 0.5)
 """From a command to the turning. Sampling can put the command a little after it."""
 MOSTLY = 0.7
 LEAST_TURNING_RPS = 0.03
 _LEAST_FRAMES, _PRESSED, _SLOWING_MPS2 = 10, 0.02, 0.2
+_BACKING_FRAMES = 100
 _ECHO_LAG_S, _ECHO_ERROR = 0.075, 0.02
 _DEFAULTS = ControlsConfig()
 
@@ -133,9 +134,10 @@ def forward_share(speeds: Floats) -> float | None:
 
 
 def negative_share(pedals: Floats) -> float:
-    """Of the frames in which the pedal is pressed either way."""
+    """Of the frames in which the pedal is pressed. A car that mostly stands may just back up."""
     pressed = pedals[np.abs(pedals) > _PRESSED]
-    return float(np.mean(pressed < 0)) if len(pressed) >= _LEAST_FRAMES else 0.0
+    least = np.clip(np.isfinite(pedals).sum() / 4, _LEAST_FRAMES, _BACKING_FRAMES)
+    return float(np.mean(pressed < 0)) if len(pressed) >= least else 0.0
 
 
 def _is_reversed(pedals: Floats, times_s: Floats, speeds: Floats) -> bool:

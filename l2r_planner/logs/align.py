@@ -13,7 +13,7 @@ from l2r_planner.logs.log import LogOptions, Role, Timeline, lacking
 from l2r_planner.logs.odometry import JUMP_M, X, Y, checked_rates
 from l2r_planner.logs.streams import Stream
 
-_JUMP_SPEEDS = 2.0
+_JUMP_SPEEDS, _ABSURD = 2.0, 1e9
 
 
 def align(
@@ -31,7 +31,8 @@ def align(
     def in_order(role: Role) -> tuple[Ints, Floats]:
         at_ns = clock.read(streams[role].times, options.shifts_s.get(role, 0.0))
         order = np.argsort(at_ns, kind="stable")
-        return at_ns[order], streams[role].numbers[order]
+        rows = streams[role].numbers[order]
+        return at_ns[order], np.where(np.abs(rows) < _ABSURD, rows, np.nan)
 
     if Role.ODOMETRY in streams:
         at_ns, rows = in_order(Role.ODOMETRY)

@@ -15,6 +15,7 @@ from l2r_planner.logs.log import Log, LogOptions
 from l2r_planner.logs.photos import PhotoLog
 from l2r_planner.logs.tub import TubLog, is_tub
 
+_TABLES = (".csv", ".tsv")
 _KINDS = "a ROS 1 or 2 bag, a DonkeyCar tub, a folder of L2R steps or of pictures, or an archive"
 
 
@@ -51,6 +52,7 @@ def _recognised(path: Path, shown: Path, options: LogOptions, progress: Progress
     entries = listed(path)
     if steps := [each for each in entries if each.suffix.lower() == ".npz"]:
         return L2rLog(path, steps)
+    _check_no_table(path, shown, entries)
     if pictures := pictures_in(path):
         return PhotoLog(path, pictures)
     folders = [each for each in entries if each.is_dir() and not each.is_symlink()]
@@ -58,3 +60,14 @@ def _recognised(path: Path, shown: Path, options: LogOptions, progress: Progress
         return _recognised(folders[0], shown, options, progress)
     inside = f"; give one of its folders: {', '.join(each.name for each in folders[:20])}"
     raise LogError(f"{shown} is not a log{inside if folders else f'; give {_KINDS}'}")
+
+
+def _check_no_table(path: Path, shown: Path, entries: list[Path]) -> None:
+    """Taking the pictures alone would drop the commands in a table beside them."""
+    tables = [each for each in entries if each.suffix.lower() in _TABLES and each.is_file()]
+    if tables and any(pictures_in(each) for each in [path, *entries] if each.is_dir()):
+        raise LogError(
+            f"{shown} has {tables[0].name} beside its pictures, and commands cannot be read from "
+            "such a table; convert it to a DonkeyCar tub or a ROS bag, or to label the pictures "
+            "alone, give a folder that holds only the forward camera's"
+        )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import cv2
 import numpy as np
@@ -141,22 +141,27 @@ class Recording:
             ) from error
 
 
-def write_pictures(file: BinaryIO, steps: Iterator[Step]) -> tuple[Table, bool]:
+def write_pictures(archive: zipfile.ZipFile, steps: Iterator[Step]) -> tuple[Table, bool]:
     """Streams the pictures into a zip file. Returns the rest, and whether there were frames."""
     rows: list[tuple[Any, ...]] = []
     has_frames = False
-    with zipfile.ZipFile(file, "w") as archive:
-        for step in steps:
-            small = np.zeros((*_THUMBNAIL[::-1], 3), np.uint8)
-            if step.frame is not None:
-                frame, has_frames = shrunk(step.frame), True
-                archive.writestr(f"{step.number:06d}.jpg", pictures.jpeg(frame))
-                small[:] = cv2.resize(frame[::4, ::4], _THUMBNAIL, interpolation=cv2.INTER_AREA)
-            if step.mask is not None:
-                archive.writestr(f"{step.number:06d}.png", png(step.mask))
-            told = (step.number, step.name, step.time_s, step.odometry, step.action)
-            rows.append((*told, str(step.ending or ""), step.mask is not None, small))
+    for step in steps:
+        frame = None if step.frame is None else shrunk(step.frame)
+        if frame is not None:
+            has_frames = True
+            archive.writestr(f"{step.number:06d}.jpg", pictures.jpeg(frame))
+        if step.mask is not None:
+            archive.writestr(f"{step.number:06d}.png", png(step.mask))
+        told = (step.number, step.name, step.time_s, step.odometry, step.action)
+        rows.append((*told, str(step.ending or ""), step.mask is not None, thumbnail(frame)))
     return Table(*map(np.array, zip(*rows, strict=True))), has_frames
+
+
+def thumbnail(frame: Pixels | None) -> Pixels:
+    if frame is None:
+        return np.zeros((*_THUMBNAIL[::-1], 3), np.uint8)
+    small = cv2.resize(shrunk(frame)[::4, ::4], _THUMBNAIL, interpolation=cv2.INTER_AREA)
+    return np.asarray(small, np.uint8)
 
 
 def shrunk(picture: Pixels) -> Pixels:

@@ -9,7 +9,8 @@ from l2r_planner.logs.log import Role
 from l2r_planner.logs.reading import Reading
 
 TELLING_R = 0.6
-_IN_STEP_S, _STEERING_DELAY_S = 0.1, 0.1
+_IN_STEP_S, _STEERING_DELAY_S = 0.1, 0.15
+_LIKELY_DELAY_S = (-0.06, 0.36)
 _RECEIVED, _SEEN = "the times at which they were logged", "the picture's motion"
 
 
@@ -32,13 +33,17 @@ def correct_stamps(reading: Reading) -> None:
     reading.shift(logged_s)
     shifts_s, evidence = dict(logged_s), _RECEIVED
     seen = seen_yaw(reading) if Role.ODOMETRY in shifts_s else None
-    if seen and (lag_s := _lag_s(seen, logged_s[Role.ODOMETRY])):
-        # A camera that is late or wrongly stamped is so against every stream.
-        shifts_s = {role: _unless_small(each + lag_s) for role, each in shifts_s.items()}
+    lag_s = _lag_s(seen, logged_s[Role.ODOMETRY]) if seen else 0.0
+    if seen and lag_s:
+        # A camera that is wrongly stamped is so against every stream; mere latency is not shared.
+        is_shared = bool(logged_s[Role.ODOMETRY] + lag_s)
+        for role, each_s in logged_s.items():
+            shifts_s[role] = _unless_small(each_s + lag_s) if each_s or is_shared else 0.0
         reading.shift(shifts_s)
         evidence = _SEEN if seen.is_off else evidence
     if Role.COMMAND in shifts_s:
-        shift_s = _command_shift_s(reading, shifts_s, logged_s[Role.COMMAND], bool(seen))
+        others_s = [logged_s[Role.COMMAND], logged_s[Role.COMMAND] + lag_s, 0.0]
+        shift_s = _command_shift_s(reading, shifts_s, others_s, bool(seen))
         if shift_s not in (shifts_s[Role.COMMAND], logged_s[Role.COMMAND]):
             evidence = _SEEN
         shifts_s[Role.COMMAND] = shift_s
@@ -56,16 +61,19 @@ def correct_stamps(reading: Reading) -> None:
 
 
 def _command_shift_s(
-    reading: Reading, shifts_s: dict[Role, float], logged_s: float, is_odometry_seen: bool
+    reading: Reading, shifts_s: dict[Role, float], others_s: list[float], is_odometry_seen: bool
 ) -> float:
-    """One that puts the steering a usual delay before the turning."""
+    """The present one, one of `others_s` or a measured one: the first to leave a likely delay."""
     shift_s, has_odometry = shifts_s[Role.COMMAND], reading.agreement.steering is not None
     match = _telling(reading.agreement.steering) if has_odometry else seen_steering(reading)
-    if not (match and match.is_off):
+    if not match:
         return shift_s
-    for other_s in (logged_s, 0.0):
-        if USUAL_DELAY_S[0] <= match.lag_s + shift_s - other_s <= USUAL_DELAY_S[1]:
-            return other_s
+    for least_s, most_s in (_LIKELY_DELAY_S, USUAL_DELAY_S):
+        for each_s in (shift_s, *map(_unless_small, others_s)):
+            if least_s <= match.lag_s + shift_s - each_s <= most_s:
+                return each_s
+    if not match.is_off:
+        return shift_s
     lag_s = match.lag_s - _STEERING_DELAY_S
     if has_odometry and not is_odometry_seen:
         odometry_s = shifts_s[Role.ODOMETRY]
