@@ -12,6 +12,7 @@ from l2r_planner.core.errors import DatasetError, PlannerError
 from l2r_planner.core.progress import Progress, silent
 from l2r_planner.logs import reimport
 from l2r_planner.logs.dataset import Dataset, is_dataset
+from l2r_planner.logs.dataset_index import INDEX
 from l2r_planner.logs.log import LogOptions, Optics
 from l2r_planner.logs.opening import open_log
 from l2r_planner.logs.recording import Recording, write_pictures
@@ -136,7 +137,9 @@ def _store(
     with replacing(path.with_suffix(".zip")) as file, zipfile.ZipFile(file, "w") as archive:
         archive.comment = _COMMENT
         table, has_frames = write_pictures(archive, shown())
-        if earlier and reimport.keep_pictures(earlier, archive):
+        # An import that was killed before it wrote the index may be repeated as it was.
+        is_indexed = (dataset.path / INDEX).is_file()
+        if earlier and reimport.keep_pictures(earlier, archive) and is_indexed:
             reimport.check_changed(earlier, table, steps)
     header = {
         "log": str(steps.log.path),
@@ -153,7 +156,7 @@ def _store(
     marks = reimport.keep_work(dataset, earlier, table, steps) if earlier else dataset.marks
     # After the pictures, as this is what makes it part of the dataset.
     write_arrays(path, header, fields_to_arrays("steps", table), compress=True)
-    dataset.reload()
+    dataset.recordings[number : number + 1] = [Recording.open(path)]
     dataset.marks = marks
     dataset.save()
     return dataset.recordings[number]

@@ -142,6 +142,15 @@ def test_a_first_import_that_was_killed_can_be_repeated(left, tmp_path):
     assert zipfile.ZipFile(out / "recordings/000.zip").testzip() is None
 
 
+def test_so_can_one_that_lacked_only_its_index(tmp_path):
+    tub, out = new_tub(tmp_path / "tub"), tmp_path / "data"
+    imported(tub, out)
+    for index in out.glob("*.json"):
+        index.unlink()
+    assert imported(tub, out)[0].recording == 0
+    assert (out / "dataset.json").is_file()
+
+
 def pictures(folder, *forms):
     folder.mkdir(parents=True)
     for number, form in enumerate(forms):
