@@ -86,7 +86,8 @@ def _fov_deg(camera: Intrinsics) -> float:
     else:
         angles, still = np.linspace(0, math.pi / 2, _RAYS, endpoint=False), np.zeros(3)
         rays = np.column_stack([np.tan(angles), np.zeros(_RAYS), np.ones(_RAYS)])
-        reaches = cv2.projectPoints(rays, still, still, np.eye(3), camera.terms)[0][:, 0, 0]
+        places = cv2.projectPoints(rays, still, still, np.eye(3), camera.terms)[0]
+        reaches = places[:, 0, 0].astype(float)
     rising = int(np.argmin(np.append(np.diff(reaches) > 0, False))) + 1
     edge = camera.width / 2 / camera.focal_x
     return math.degrees(2 * np.interp(edge, reaches[:rising], angles[:rising]))

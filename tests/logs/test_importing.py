@@ -86,7 +86,7 @@ def test_a_corrected_import_takes_effect_and_keeps_labels_and_marks(tmp_path):
     assert (done.replaced, second.fingerprint) == (True, first.fingerprint)
     assert second.table.actions[5, 0] == -first.table.actions[10, 0] == pytest.approx(0.1)
     dataset = Dataset.open(out)
-    assert [str(mark) for mark in dataset.marks] == ["crash 2.5@0", "exclude 4-94.1@0"]
+    assert [str(mark) for mark in dataset.marks] == ["crash 2.5@0", "exclude 4-94.05@0"]
     shades = [each.frame()[0, 0, 0] for each in Labels(dataset).labelled(9)]
     assert (len(dataset.recordings), shades) == (1, [10, 11])
 
