@@ -15,7 +15,7 @@ from l2r_planner.labelling.picking import least_certain
 from l2r_planner.learning.offer import road_band
 from l2r_planner.logs.labels import Frame, Labelled, Labels
 from l2r_planner.perception.inference import Segmenter
-from l2r_planner.perception.view import frame_mask
+from l2r_planner.perception.view import frame_mask, resize_mask
 from l2r_planner.store.files import reading_arrays, write_arrays
 
 _OFFERED, _EPOCHS = 8, 10
@@ -72,7 +72,7 @@ class Guesser:
 
     def _fit(self, labelled: list[Labelled]) -> Segmenter:
         # Read before torch's slow import, as the user goes on drawing and removing meanwhile.
-        masks = [each.mask() for each in labelled]
+        masks = [resize_mask(each.mask()) for each in labelled]
         from l2r_planner.learning.road_finder import networks_from_labels
 
         config = override(self._config, road_band(masks))

@@ -3,7 +3,7 @@
 import {isBlank, isFinished, listFrames} from "./page.frames.js";
 import {WIDTH, areaOf, fromPng, layer, patched, trace} from "./page.mask.js";
 import {BONNET, ask, askJson, labelOf, store, sync} from "./page.store.js";
-import {el, isNew, say} from "./page.view.js";
+import {dropError, el, isNew, say} from "./page.view.js";
 
 const SCALE = 2;
 const MARGIN = 40;  // Around the frame, so that a shape can reach its border.
@@ -22,7 +22,7 @@ let acting = Promise.resolve();
 // In turn, so that a key that is pressed while a frame loads applies to that frame.
 function act(action) {
   canvas.ariaBusy = true;
-  const last = acting = acting.then(action).catch((error) => say(error.message, true));
+  const last = acting = acting.then(dropError).then(action).catch((error) => say(error.message, true));
   last.then(() => {
     canvas.ariaBusy = acting !== last;
     store.onChange();
@@ -61,9 +61,11 @@ function changed() {
 function closeShape() {
   const {label} = shown;
   if (!label.corners.length) return;
-  if (label.corners.length < 3) return say("A shape needs three corners. Click another, or press Esc.", true);
   const shape = label.shape();
-  if (!shape) return say("That shape covers nothing of the frame. Click another corner, or press Esc.", true);
+  if (!shape) {
+    label.dropCorners();
+    return say("That shape covers nothing of the frame, so it was dropped. Click three corners or more.", true);
+  }
   if (!label.isErasing) return change(patched(label.mask, null, shape));
   if (label.mask) return change(patched(label.mask, shape, null));
   const guess = visibleGuess();

@@ -20,11 +20,11 @@ function render() {
     [el("progress").title, el("progress").max, el("progress").value] = [job[0], job[2], job[1]];
   } else if (wasTraining && error) {
     say(error, true);
-  } else if (wasTraining && store.state.trained) {
+  } else if (wasTraining) {
     say("Trained. The frames marked \"check\" are those it is least sure of: correct or accept each.");
     drawing.renewGuess();
   }
-  wasTraining = Boolean(job);
+  wasTraining = Boolean(job) && !store.problem;  // A server that stopped did not finish.
   drawing.render();
   marking.render();
   showMessage();

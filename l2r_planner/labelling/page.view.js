@@ -13,8 +13,13 @@ export function say(text, isError = false) {
   showMessage();
 }
 
+export function dropError() {
+  if (news[1]) say("");
+}
+
 // A problem with the server outranks any news, for as long as it lasts.
 export function showMessage() {
+  if (news[0] === store.problem) news = ["", false];  // Or it would outlast the problem.
   const waiting = `Not saved: ${store.problem}. This browser keeps your changes, and saves them when it can.`;
   const [text, isError] = store.problem ? [hasUnsaved() ? waiting : `${store.problem}.`, true] : news;
   if (el("message").textContent !== text) el("message").textContent = el("message").title = text;

@@ -60,10 +60,9 @@ class Worklist:
         return {n: n in stored.offered for n in stored.names if n in frames or n in drawn}
 
     def offer(self, names: list[str]) -> None:
-        """In place of earlier offers that were not taken up."""
+        """Earlier offers stay in the list, as the user may be at work on one."""
         stored = self._stored
-        stale = set(stored.offered) - set(self._labels.files())
-        stored.names = list(dict.fromkeys([*(n for n in stored.names if n not in stale), *names]))
+        stored.names = list(dict.fromkeys([*stored.names, *names]))
         stored.offered = names
         self._save()
 

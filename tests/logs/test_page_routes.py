@@ -111,7 +111,9 @@ class Tab:
 def browser():
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield browser
+        browser.close()
     expect.set_options(timeout=None)
 
 
@@ -174,10 +176,9 @@ def test_no_route_saves_a_blank_label(tab):
     tab.says("Nothing is drawn")
     tab.click((0.2, 0.7))
     tab.click((0.8, 0.9), count=2)
-    tab.says("three corners")
-    tab.click((0.5, 0.8), count=2)
     tab.says("covers nothing")
-    tab.press("Escape", "e")
+    tab.click((0.2, 0.7), (0.5, 0.8), (0.8, 0.9))
+    tab.press("Enter", "e")
     tab.draw(LEFT)
     tab.says("nothing to erase")
     assert (tab.name, tab.saved()) == (first, None)
