@@ -16,12 +16,13 @@
       takeover_button: 4
     gate:
       steer_rps: 3.2
-      mode: full
+      mode: shadow  # Name steering or full to drive.
       top_mps: 2.0
-    controls:
-      lock_rad: 0.34
-      wheelbase_m: 0.33
-      steer_sign: 1
-      drive_sign: 1
-      speed_sign: 1
-      yaw_sign: 1
+    # The preset's own. Set here, they would also win over what a run's logs have shown.
+    # controls:
+    #   lock_rad: 0.34
+    #   wheelbase_m: 0.33
+    #   steer_sign: 1
+    #   drive_sign: 1
+    #   speed_sign: 1
+    #   yaw_sign: 1

@@ -12,14 +12,15 @@
       steer_scale: 1.0
       drive_scale: 1.0
       reverses: true
-    controls:
-      steer_axis: 0
-      accel_axis: 1
-      steer_sign: 1
-      drive_sign: 1
-      speed_sign: 1
-      yaw_sign: 1
+    # The preset's own. Set here, they would also win over what a run's logs have shown.
+    # controls:
+    #   steer_axis: 0
+    #   accel_axis: 1
+    #   steer_sign: 1
+    #   drive_sign: 1
+    #   speed_sign: 1
+    #   yaw_sign: 1
     gate:
-      mode: full
+      mode: shadow  # Name steering or full to drive.
       top_mps: 2.0
       steer_rps: 1.0

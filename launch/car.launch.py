@@ -13,7 +13,7 @@ ARGUMENTS = {
     "camera": Argument("vehicle.camera_topic", "The camera's topic, raw or compressed"),
     "odometry": Argument("vehicle.odometry_topic", "The odometry's topic, or none"),
     "drive": Argument("vehicle.drive_topic", "Where the vehicle takes commands"),
-    "mode": Argument("gate.mode", "shadow, steering or full"),
+    "mode": Argument("gate.mode", "steering or full; else shadow, which sends nothing"),
     "top_mps": Argument("gate.top_mps", "The cap on speed; 2 if none is given"),
     "set_mps": Argument("gate.set_mps", "The speed of the mode steering"),
     "trainer": Argument("car.trainer", "none, local or remote"),

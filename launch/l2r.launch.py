@@ -19,6 +19,7 @@ ARGUMENTS = {
     "episodes": Argument("race.episodes", "For evaluation: races, each from another start"),
     "host": Argument("l2r.host", "The simulator's address; 127.0.0.1 if none is given"),
     "record": Argument("record.bag", "Write the topics to this new bag"),
+    "domain": Argument("domain", "A ROS_DOMAIN_ID to watch it in; else a free one"),
 }
 
 

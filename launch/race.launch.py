@@ -21,6 +21,7 @@ ARGUMENTS = {
     "one_process": Argument("one_process", "true: all but the gate and the coach share a process"),
     "realtime": Argument("realtime", "true: the simulator does not wait for commands"),
     "record": Argument("record.bag", "Write the topics to this new bag"),
+    "domain": Argument("domain", "A ROS_DOMAIN_ID to watch it in; else a free one"),
 }
 
 

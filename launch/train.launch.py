@@ -17,6 +17,7 @@ ARGUMENTS = {
     "vehicle": Argument("vehicle.preset", "Drive through the topics of f1tenth, twist or joy"),
     "one_process": Argument("one_process", "true: all but the gate and the coach share a process"),
     "realtime": Argument("realtime", "true: the simulator does not wait for commands"),
+    "domain": Argument("domain", "A ROS_DOMAIN_ID to watch it in; else a free one"),
 }
 
 

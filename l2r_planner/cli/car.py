@@ -13,7 +13,9 @@ from l2r_planner.cli.output import answer, note
 def car(
     agent: Annotated[str, Argument(help="A run's folder, an export, or starter.")],
     vehicle: options.Vehicle = None,
-    mode: Annotated[str | None, Option(help="shadow, steering or full [full].")] = None,
+    mode: Annotated[
+        str | None, Option(help="shadow, steering or full [shadow, which sends nothing].")
+    ] = None,
     top_mps: Annotated[float | None, Option(help="The cap on speed [2].")] = None,
     trainer: Annotated[str | None, Option(help="none, local or remote [none].")] = None,
     namespace: options.Namespace = "l2r",

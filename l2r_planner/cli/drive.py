@@ -40,6 +40,10 @@ def drive(
     ] = None,
     vehicle: options.Vehicle = None,
     one_process: options.OneProcess = False,
+    domain: Annotated[
+        int | None,
+        Option(min=0, max=232, help="Join this ROS domain [a free one, not the shell's]."),
+    ] = None,
     report: Annotated[
         Path | None, Option(metavar="HTML", help="Write a report of these races.")
     ] = None,
@@ -76,6 +80,7 @@ def drive(
     switches = {"realtime": realtime, "race.practice": practice, "one_process": one_process}
     flags |= {name: True for name, on in switches.items() if on}
     flags |= {"vehicle.preset": vehicle} if vehicle else {}
+    flags |= {} if domain is None else {"domain": domain}
     fixed = {"job": "train" if trains else "race", "race.learn": True}
     record = record or (Path(str(bag)).expanduser() if (bag := given.get("record.bag")) else None)
     for path, kind in ((report, PAGE), (video, VIDEO)):

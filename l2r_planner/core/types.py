@@ -46,6 +46,11 @@ class Odometry(NamedTuple):
     speed_mps: float
     yaw_rate_rps: float
 
+    @property
+    def is_plausible(self) -> bool:
+        """Whether any car could move so; NaN is not."""
+        return abs(self.speed_mps) <= 200 and abs(self.yaw_rate_rps) <= 100
+
 
 NO_ODOMETRY = Odometry(np.nan, np.nan)
 

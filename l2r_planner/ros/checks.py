@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from l2r_planner.core.errors import ConfigError, require
-from l2r_planner.learning.agent import Mind
 from l2r_planner.learning.practice import check_practicable
 from l2r_planner.logs.folders import check_new_bag
 from l2r_planner.ros.environment import require_ackermann
@@ -11,7 +10,7 @@ from l2r_planner.ros.options import GraphOptions
 from l2r_planner.sim import worlds
 from l2r_planner.store.exports import check_export
 from l2r_planner.store.run import Run
-from l2r_planner.vehicle.options import VehicleOptions
+from l2r_planner.vehicle.options import ON_A_CAR, VehicleOptions
 
 
 def check_job(options: GraphOptions, run: Run) -> None:
@@ -58,11 +57,24 @@ def _check_vehicle(options: GraphOptions, run: Run) -> None:
         )
     if gate.mode == "shadow" and not options.on_a_car:
         raise ConfigError("the mode shadow is for a car that a person drives; use car.launch.py")
-    if not vehicle.has_odometry and (
-        not options.on_a_car or Mind(run.trained(), run.config).needs_odometry
-    ):
+    if not vehicle.has_odometry and (not options.on_a_car or run.trained().knows_speed()):
         raise ConfigError(
             f"{run.path} needs odometry; only a run that imitates logs without it can do without"
         )
+    if options.job == "car":
+        _check_throttle(options, run)
     if options.job == "car" and options.car.trainer == "remote":
         check_export(run)
+
+
+def _check_throttle(options: GraphOptions, run: Run) -> None:
+    """A log without odometry does not say how fast its driver went."""
+    vehicle, usual_mps = options.vehicle, ON_A_CAR["gate.top_mps"]
+    is_converted = vehicle.takes_speed or vehicle.has_odometry
+    is_raised = options.gate.mode == "full" and options.gate.top_mps > usual_mps
+    is_known = "controls.top_mps" in run.chosen or run.trained().knows_speed()
+    if is_converted and is_raised and not is_known:
+        raise ConfigError(
+            f"{run.path} has learned a throttle, and not the speed that it gave; for a cap above "
+            f"{usual_mps:g} m/s, set controls.top_mps to the logged car's speed at full throttle"
+        )

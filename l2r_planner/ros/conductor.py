@@ -78,7 +78,7 @@ class Conductor(GraphNode):
         ):
             if self.count_publishers(topic) > 1:
                 raise GraphError(
-                    f"a car or another simulation also publishes {topic}; use another ROS_DOMAIN_ID"
+                    f"a car or another simulation also publishes {topic}; use another domain"
                 )
 
     def announce(self, plan: Plan, *nodes: str) -> int:

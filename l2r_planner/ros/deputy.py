@@ -1,10 +1,11 @@
-"""A small process beside the gate, which sends its stops if the gate dies or hangs.
+"""A small process beside the gate, which sends its stops if the gate dies, hangs or restarts.
 
-It reads the gate's pulse from a pipe, and has no publisher until that fails. Through another pipe
-it tells whether it has found the vehicle.
+It reads the gate's pulse from a pipe. Through another it tells whether it has found the vehicle.
+Its publishers are made at once and stay silent, as finding a reader can take a second.
 """
 
 import json
+import math
 import os
 import select
 import signal
@@ -14,7 +15,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
@@ -22,10 +23,18 @@ from rclpy.serialization import deserialize_message, serialize_message
 
 from l2r_planner.ros import names
 from l2r_planner.ros.context import ros_context
+from l2r_planner.ros.environment import DISMISSAL, LAUNCHER
 
-_BEAT, _FAREWELL = b".", b"!"
+_FAREWELL = 255  # Any other byte of the pulse is for how many ticks the car may be braked.
 _ALONE, _FOUND = b"0", b"1"
-_TICK_S, _WAKE_S, _LOOK_S = 0.02, 5.0, 0.2
+_TICK_S, _LOOK_S, _OVERLAP_S, _RESTART_S = 0.02, 0.2, 5.0, 60.0
+
+
+class Stop(NamedTuple):
+    topic: str
+    braking: Any
+    standing: Any
+    """The same message, unless braking on would reverse the vehicle."""
 
 
 def has_reader(node: Any, topic: str) -> bool:
@@ -35,21 +44,21 @@ def has_reader(node: Any, topic: str) -> bool:
 
 
 class Deputy:
-    """The gate's end. `stops` are topics, each with the message that stops the vehicle."""
+    """The gate's end."""
 
     _child: subprocess.Popen[bytes]
     _said: bytes
 
-    def __init__(self, namespace: str, timeout_s: float, stops: Sequence[tuple[str, Any]]) -> None:
+    def __init__(self, namespace: str, timeout_s: float, stops: Sequence[Stop]) -> None:
         told = [
-            (topic, type(stop).__module__, type(stop).__name__, serialize_message(stop).hex())
-            for topic, stop in stops
+            (topic, type(each[0]).__module__, type(each[0]).__name__, *map(_packed, each))
+            for topic, *each in stops
         ]
         self._line = [sys.executable, "-m", __name__, json.dumps([namespace, timeout_s, told])]
         self._start()
 
-    def beat(self) -> None:
-        if not self._sent(_BEAT):
+    def beat(self, braking_s: float) -> None:
+        if not self._sent(min(round(braking_s / _TICK_S), _FAREWELL - 1)):
             self._child.wait()
             self._start()
 
@@ -60,10 +69,6 @@ class Deputy:
 
     def close(self) -> None:
         self._sent(_FAREWELL)
-        try:
-            self._child.wait(_WAKE_S)
-        except subprocess.TimeoutExpired:
-            self._child.kill()
 
     def _start(self) -> None:
         pipe, self._said = subprocess.PIPE, b""
@@ -73,69 +78,95 @@ class Deputy:
         for end in filter(None, (self._child.stdin, self._child.stdout)):
             os.set_blocking(end.fileno(), False)
 
-    def _sent(self, word: bytes) -> bool:
+    def _sent(self, word: int) -> bool:
         assert self._child.stdin
         try:
-            self._child.stdin.write(word)
+            self._child.stdin.write(bytes([word]))
         except BrokenPipeError:
             return False
         return True
 
 
-def _watch(namespace: str, timeout_s: float, told: list[list[str]], gate: int) -> None:
-    node = rclpy.create_node(names.DEPUTY_NODE, namespace=namespace, start_parameter_services=False)
-    stops = {
-        topic: deserialize_message(bytes.fromhex(data), getattr(import_module(module), name))
-        for topic, module, name, data in told
-    }
-    publishers: dict[str, Any] = {}
+def _packed(message: Any) -> str:
+    return str(serialize_message(message).hex())
 
-    def stop() -> None:
-        for topic, message in stops.items():
-            if topic not in publishers:
-                publishers[topic] = node.create_publisher(type(message), topic, 1)
-            if hasattr(message, "header"):
-                message.header.stamp = node.get_clock().now().to_msg()
-            publishers[topic].publish(message)
 
-    said, looked_s = b"", 0.0
-    while True:
-        if time.monotonic() - looked_s > _LOOK_S:
-            looked_s, word = time.monotonic(), _FOUND if has_reader(node, told[0][0]) else _ALONE
-            with suppress(BrokenPipeError):
-                os.write(gate, word * (word != said))
-            said = word
-        if not select.select([0], [], [], _TICK_S if publishers else timeout_s)[0]:
-            stop()
-        elif words := os.read(0, 4096):
-            if _FAREWELL in words:
+class _Watchdog:
+    """The child's end."""
+
+    def __init__(self, namespace: str, told: list[list[str]]) -> None:
+        self._node = node = rclpy.create_node(
+            names.DEPUTY_NODE, namespace=namespace, start_parameter_services=False
+        )
+        self._stops, self._brake_ticks = [], 0
+        for topic, module, name, *data in told:
+            kind = getattr(import_module(module), name)
+            messages = [deserialize_message(bytes.fromhex(each), kind) for each in data]
+            self._stops.append((node.create_publisher(kind, topic, 1), *messages))
+
+    def watch(self, timeout_s: float, gate: int) -> bool:
+        """Until the gate ends. Returns whether it said farewell."""
+        said, looked_s, wait_s = b"", 0.0, timeout_s
+        while True:
+            if not select.select([0], [], [], wait_s)[0]:
+                self._stop()
+                wait_s = _TICK_S
+                continue
+            if not (words := os.read(0, 4096)) or _FAREWELL in words:
+                return bool(words)
+            self._brake_ticks, wait_s = words[-1], timeout_s
+            if time.monotonic() - looked_s > _LOOK_S:
+                is_found = has_reader(self._node, self._stops[0][0].topic_name)
+                looked_s, word = time.monotonic(), _FOUND if is_found else _ALONE
+                with suppress(BrokenPipeError):
+                    os.write(gate, word * (word != said))
+                said = word
+
+    def stand_in(self, least_s: float) -> None:
+        """For `least_s`, and while a launcher may bring a gate back, until that one drives.
+
+        A vehicle may not hear a new gate at once, so the two overlap.
+        """
+        self._stop()
+        launcher, started_s, heard_s = os.environ.get(LAUNCHER), time.monotonic(), math.inf
+        records: list[Any] = []
+        self._node.create_subscription(DiagnosticArray, names.GATE, records.append, 1)
+        while not any(map(_drives, records)):
+            now_s, is_launched = time.monotonic(), launcher and os.path.exists(f"/proc/{launcher}")
+            heard_s = min(heard_s, now_s) if records else heard_s
+            until_s = min(
+                started_s + (_RESTART_S if is_launched else least_s), heard_s + _OVERLAP_S
+            )
+            if now_s > until_s:
                 return
-            while publishers:
-                node.destroy_publisher(publishers.popitem()[1])
-        else:
-            break
-    stop()
-    # The vehicle may not hear a new gate at once, so it gives way only to one that drives.
-    told_by_next: list[Any] = []
-    node.create_subscription(DiagnosticArray, names.GATE, told_by_next.append, 1)
-    until_s = time.monotonic() + _WAKE_S
-    while not any(map(_drives, told_by_next)) and time.monotonic() < until_s:
-        stop()
-        rclpy.spin_once(node, timeout_sec=_TICK_S)
+            rclpy.spin_once(self._node, timeout_sec=0)
+            time.sleep(_TICK_S)
+            self._stop()
+
+    def _stop(self) -> None:
+        for publisher, braking, standing in self._stops:
+            message = braking if self._brake_ticks > 0 else standing
+            if hasattr(message, "header"):
+                message.header.stamp = self._node.get_clock().now().to_msg()
+            publisher.publish(message)
+        self._brake_ticks -= 1
 
 
-def _drives(status: Any) -> bool:
-    return any((pair.key, pair.value) == ("state", '"driving"') for pair in status.status[0].values)
+def _drives(record: Any) -> bool:
+    values = {pair.key: json.loads(pair.value) for pair in record.status[0].values}
+    return bool(values["state"] == "driving")
 
 
-if __name__ == "__main__":
-    for number in (
-        signal.SIGINT,
-        signal.SIGTERM,
-        signal.SIGHUP,
-    ):  # These reach the gate too, which then ends it.
+def _main(namespace: str, timeout_s: float, told: list[list[str]]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # These are for the gate.
         signal.signal(number, signal.SIG_IGN)
+    signal.signal(DISMISSAL, lambda *_: sys.exit())
     to_gate = os.dup(1)
     os.dup2(2, 1)  # Fast DDS logs to standard output.
     with ros_context([]):
-        _watch(*json.loads(sys.argv[1]), gate=to_gate)  # type: ignore[misc]
+        watchdog = _Watchdog(namespace, told)
+        watchdog.stand_in(0.0 if watchdog.watch(timeout_s, to_gate) else _OVERLAP_S)
+
+
+if __name__ == "__main__":
+    _main(*json.loads(sys.argv[1]))

@@ -1,8 +1,11 @@
 """Whether ROS is there, and the environment that its processes get."""
 
 import os
+import signal
 import socket
+from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 
 from l2r_planner.core.errors import GraphError, require
 
@@ -14,7 +17,13 @@ _PACKAGES = (
     "visualization_msgs",
     "std_srvs",
 )
-_DOMAINS = range(42, 100)
+LAUNCHER = "L2R_PLANNER_LAUNCHER"
+"""Names the process that starts a car's nodes again when they end."""
+DISMISSAL = signal.SIGUSR1
+"""Tells the gate's deputy that no gate will come back."""
+# The ports of these stay clear of Linux's ephemeral ones. Those that cars seldom have come first.
+_DOMAINS = (*range(216, 232), *range(98, 42, -1))
+_FIRST_PORT, _PORTS_PER_DOMAIN = 7400, 250
 
 
 def require_ros() -> None:
@@ -31,29 +40,43 @@ def require_ackermann() -> None:
     require("ackermann_msgs", "an Ackermann vehicle", remedy)
 
 
-def simulation_variables(domain: int | None = None) -> dict[str, str]:
-    """Keeps a simulation on this host, where it cannot command a car nearby."""
-    given = os.environ.get("ROS_DOMAIN_ID") if domain is None else str(domain)
+def simulation_variables(domain: int = -1) -> dict[str, str]:
+    """Keeps a simulation or a replay on this host, and in a domain of its own unless one is named.
+
+    The shell's domain is never taken, as it may be a car's.
+    """
     return {
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
         "ROS_STATIC_PEERS": "",
-        "ROS_DOMAIN_ID": given or str(_claim_domain()[0]),
+        "ROS_DISCOVERY_SERVER": "",  # Its clients find each other whatever their domains.
+        "ROS_DOMAIN_ID": str(private_domain(domain)),
     }
 
 
-def replay_variables(domain: int) -> dict[str, str]:
-    """A replay may run on the car itself, so it takes the shell's domain only when told to."""
-    return simulation_variables(domain if domain >= 0 else _claim_domain()[0])
+def private_domain(named: int = -1) -> int:
+    return named if named >= 0 else _claim_domain()[0]
+
+
+def shell_domain() -> int:
+    given = os.environ.get("ROS_DOMAIN_ID", "").strip()
+    return int(given) if given.isdecimal() else 0
 
 
 @cache
 def _claim_domain() -> tuple[int, socket.socket]:
-    """A domain that no other simulation has, for as long as this process lives."""
-    claim = socket.socket(socket.AF_UNIX)
-    for domain in (each for each in _DOMAINS if str(each) != os.environ.get("ROS_DOMAIN_ID")):
+    """A domain in which nothing runs on this host, for as long as this process lives."""
+    claim, taken = socket.socket(socket.AF_UNIX), {shell_domain(), *_domains_in_use()}
+    for domain in (each for each in _DOMAINS if each not in taken):
         try:
             claim.bind(f"\0l2r_planner/domain/{domain}")
         except OSError:
             continue
         return domain, claim
-    raise GraphError(f"{len(_DOMAINS)} simulations are running; stop one, or set ROS_DOMAIN_ID")
+    raise GraphError("no ROS domain is free; stop another simulation, or name one with --domain")
+
+
+def _domains_in_use() -> Iterator[int]:
+    """DDS gives each domain a range of UDP ports of its own."""
+    for line in Path("/proc/net/udp").read_text().splitlines()[1:]:
+        port = int(line.split()[1].partition(":")[2], 16)
+        yield (port - _FIRST_PORT) // _PORTS_PER_DOMAIN

@@ -1,18 +1,14 @@
 """What the gate publishes to a vehicle: our own `drive`, and the vehicle's message."""
 
-import math
-import time
-from typing import Any
-
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Joy
 
 from l2r_planner.ros import messages, names, qos
-from l2r_planner.ros.deputy import has_reader
+from l2r_planner.ros.deputy import Stop, has_reader
 from l2r_planner.ros.drive_messages import DriveMessages
 from l2r_planner.ros.node import GraphNode
 from l2r_planner.ros.tap import type_name
-from l2r_planner.vehicle.governor import HALT, Command
+from l2r_planner.vehicle.governor import HALT, NEUTRAL, Command
 
 
 class GateOutputs:
@@ -28,22 +24,20 @@ class GateOutputs:
             queue = QoSProfile(depth=1, reliability=reliability)
             self._theirs = node.create_publisher(self.messages.kind, node.topics.drive, queue)
 
-    def send(self, command: Command, speed_mps: float, frame_ns: int, stamp_ns: int) -> None:
+    def send(self, own: Command, theirs: Command, frame_ns: int, stamp_ns: int) -> None:
         """The vehicle's message gets `stamp_ns`, as a controller drops one that looks old."""
         if self._theirs:
-            signals = self._node.wiring.signals(command, speed_mps, time.monotonic())
-            self._theirs.publish(self.messages.write(signals, stamp_ns))
+            self._theirs.publish(self.messages.write(self._node.wiring.signals(theirs), stamp_ns))
         if self._own:
-            self._own.publish(messages.action_to_msg(command.action, frame_ns))
+            self._own.publish(messages.action_to_msg(own.action, frame_ns))
 
-    def stops(self) -> list[tuple[str, Any]]:
-        """Each topic, with the message that stops a vehicle whose speed is not known."""
-        signals = self._node.wiring.signals(HALT, math.nan, 0.0)
-        found = [
-            (self._theirs, self.messages.write(signals, 0)),
-            (self._own, messages.action_to_msg(HALT.action, 0)),
-        ]
-        return [(publisher.topic_name, stop) for publisher, stop in found if publisher]
+    def stops(self) -> list[Stop]:
+        """For the watchdog, the vehicle's first."""
+        wiring, own = self._node.wiring, messages.action_to_msg(HALT.action, 0)
+        rest = NEUTRAL if self._node.options.vehicle.brakes_in_reverse else HALT
+        braking, standing = (self.messages.write(wiring.signals(each), 0) for each in (HALT, rest))
+        found = [(self._theirs, braking, standing), (self._own, own, own)]
+        return [Stop(publisher.topic_name, *told) for publisher, *told in found if publisher]
 
     @property
     def is_heard(self) -> bool:

@@ -23,7 +23,7 @@ def simulated_graph(
 ) -> Iterator[CoachNode]:
     """Start the other nodes, one process each, and stop them afterwards."""
     check_job(options, run)
-    os.environ |= simulation_variables() | transport_variables()
+    os.environ |= simulation_variables(options.domain) | transport_variables()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="l2r-planner-")))
         arguments = parameter_arguments(node_parameters(options, run), folder)

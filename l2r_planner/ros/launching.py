@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from l2r_planner.core.errors import ConfigError, GraphError
 from l2r_planner.core.settings import read_settings
 from l2r_planner.ros.checks import check_job
-from l2r_planner.ros.environment import replay_variables, simulation_variables
+from l2r_planner.ros.environment import simulation_variables
 from l2r_planner.ros.names import DRIVE, NAMESPACE, REPLAYED_DRIVE
 from l2r_planner.ros.options import node_parameters, resolve, split_options
 from l2r_planner.ros.topics import Topics, nodes_namespace
@@ -47,9 +47,10 @@ def graph_parameters(
 
 def isolation(parameters: Mapping[str, Any]) -> tuple[dict[str, str], list[tuple[str, str]]]:
     """The nodes' environment and remappings. What serves a real car has neither."""
-    if parameters["job"] == "replay":
-        return replay_variables(parameters["replay.domain"]), [(DRIVE, REPLAYED_DRIVE)]
-    return {} if parameters["job"] in ("record", "car", "trainer") else simulation_variables(), []
+    if parameters["job"] in ("record", "car", "trainer"):
+        return {}, []
+    remappings = [(DRIVE, REPLAYED_DRIVE)] if parameters["job"] == "replay" else []
+    return simulation_variables(parameters["domain"]), remappings
 
 
 def _car_variables(parameters: Mapping[str, Any], namespace: str) -> dict[str, str]:

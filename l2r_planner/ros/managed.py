@@ -8,7 +8,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from l2r_planner.core.errors import PlannerError
 from l2r_planner.core.settings import describe
 from l2r_planner.ros import names
-from l2r_planner.ros.options import resolve
+from l2r_planner.ros.options import check_isolation, resolve
 
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
@@ -90,6 +90,7 @@ class ManagedNode(LifecycleNode):
             if not name.startswith(ROS_OWN)
         }
         self.options, self.run = resolve({"job": self.usual_job} | given)
+        check_isolation(self.options)
         for name in given:
             self.undeclare_parameter(name)
         for setting in [*describe(self.options), *describe(self.run.config)]:

@@ -63,11 +63,11 @@ class GraphNode(ManagedNode):
         callback: Callable[[Any], None],
         depth: int = qos.STREAM.depth,
         needed: bool = True,
-        raw: bool = False,
+        **how: Any,
     ) -> Tap:
         """Subscribe to a topic that others may publish, with whatever QoS."""
         heard = self._guarded(topic, callback)
-        tap = Tap(self, [self.resolve_topic_name(topic)], [kind], heard, depth, raw)
+        tap = Tap(self, [self.resolve_topic_name(topic)], [kind], heard, depth, **how)
         self._taps[tap] = needed
         return tap
 

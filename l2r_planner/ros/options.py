@@ -13,6 +13,7 @@ from l2r_planner.core.plan import MAX_EPISODE_STEPS, MAX_LAPS, Phase
 from l2r_planner.core.scale import Scale
 from l2r_planner.core.settings import flatten, override
 from l2r_planner.learning.start import run_to_train
+from l2r_planner.ros.environment import private_domain, shell_domain
 from l2r_planner.ros.names import CONDUCTORS, GATE_NODE, STACK, THINKERS
 from l2r_planner.store.run import STARTER, Run, agent_path, is_run
 from l2r_planner.vehicle.options import ON_A_CAR, VEHICLES, GateOptions, VehicleOptions
@@ -41,7 +42,7 @@ class ReplayOptions(Section):
     camera: str = Field("", description="Its topic of the frames, if several fit")
     command: str = Field("", description="Likewise for the commands")
     odometry: str = Field("", description="Likewise for the odometry")
-    domain: int = Field(-1, ge=-1, le=232, description="Its ROS_DOMAIN_ID; -1 takes a free one")
+    domain: int = Field(-1, ge=-1, le=232, description="As `domain`, for a replay alone")
 
 
 class CarOptions(Section):
@@ -66,6 +67,9 @@ class GraphOptions(Section):
     patience_s: float = Field(
         60.0, ge=1, le=3600, description="Silence after which the coach gives a node up"
     )
+    domain: int = Field(
+        -1, ge=-1, le=232, description="A simulation's ROS_DOMAIN_ID; -1 takes a free one"
+    )
     autostart: bool = Field(True, description="Off: wait for a lifecycle manager")
     one_process: bool = Field(False, description="All nodes but the gate and the coach share one")
     black_box: str = Field(
@@ -82,6 +86,11 @@ class GraphOptions(Section):
     def on_a_car(self) -> bool:
         """Whether the graph serves a vehicle, with no simulator and no coach."""
         return self.job in ("car", "trainer")
+
+    @property
+    def is_private(self) -> bool:
+        """Whether the graph is a simulation or a replay, which must reach no car."""
+        return not self.on_a_car and self.job != "record"
 
     @property
     def learns(self) -> bool:
@@ -157,12 +166,22 @@ def resolve(given: Mapping[str, Any]) -> tuple[GraphOptions, Run]:
     else:
         run = Run.open(path, settings)
     preset = VEHICLES.get(options.vehicle.preset, {}) if options.job == "car" else {}
-    controls = {k: v for k, v in preset.items() if k.startswith("controls.") and k not in settings}
-    if controls and not run.sources(run.trained()):  # A vehicle's own logs know it better.
+    if controls := {k: v for k, v in preset.items() if "controls." in k and k not in run.chosen}:
         run = Run.open(path, controls | settings)
     if options.learns:
         run.check_writable()
     return _paced(options, run), run
+
+
+def check_isolation(options: GraphOptions) -> None:
+    """For a node that was started by hand, in whatever domain the shell has."""
+    vehicle = options.vehicle
+    reaches = vehicle.drive_topic or vehicle.joy_topic
+    if options.is_private and reaches and options.domain != shell_domain():
+        raise ConfigError(
+            f"the job {options.job} is a simulation, and would use a vehicle's topics in the ROS "
+            f"domain {shell_domain()}; if no car is there, give domain:={shell_domain()}"
+        )
 
 
 def implied_sim(options: GraphOptions, path: Path) -> dict[str, str]:
@@ -183,4 +202,6 @@ def node_parameters(options: GraphOptions, run: Run) -> dict[str, Any]:
     """What `resolve` turns back into the same two, from any directory."""
     options = _paced(options, run)
     fixed = {"run": str(run.path), "use_sim_time": not options.realtime}
+    if options.is_private:
+        fixed["domain"] = private_domain(max(options.domain, options.replay.domain))
     return flatten(options) | flatten(run.config) | fixed

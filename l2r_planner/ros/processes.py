@@ -6,13 +6,15 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from l2r_planner.core.errors import GraphError
+from l2r_planner.ros.environment import DISMISSAL
+from l2r_planner.ros.names import GATE_NODE
 
 _PR_SET_PDEATHSIG = 1
 _GRACE_S = 20
@@ -79,6 +81,9 @@ class NodeProcesses:
             except subprocess.TimeoutExpired:
                 child.kill()
                 child.wait()
+        if (gate := self.children.get(GATE_NODE)) and not gate.returncode:
+            with suppress(ProcessLookupError):  # Its deputy would wait for it to come back.
+                os.killpg(gate.pid, DISMISSAL)
 
     def _start(self, name: str) -> subprocess.Popen[bytes]:
         prctl, folder = ctypes.CDLL(None).prctl, self._log_folder

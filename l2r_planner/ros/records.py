@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from l2r_planner.core.errors import MessageError
 from l2r_planner.core.plan import Ending, Outcome, Phase, Plan, Score
@@ -45,6 +45,16 @@ class GateRecord(BaseModel):
     detail: str
     boot: int
     """Tells this gate from one that was started before it."""
+
+
+class MotionRecord(BaseModel):
+    """A `perception.motion.Motion`, stamped as the later of its two frames."""
+
+    span_s: FiniteFloat
+    heights_per_s: FiniteFloat | None
+    yaw_rate_rps: FiniteFloat | None
+    is_still: bool
+    is_repeated: bool
 
 
 class SourceRecord(BaseModel):

@@ -1,7 +1,7 @@
 """A subscription to others' topics, which takes on the type and the QoS of their publishers."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from rclpy.node import Node
@@ -40,6 +40,7 @@ class Tap:
         depth: int,
         raw: bool = False,
         reliability: str = "auto",
+        names_sender: bool = False,
     ) -> None:
         self._node, self._topics, self._callback = node, topics, callback
         self._kinds = {type_name(kind): kind for kind in kinds}
@@ -48,12 +49,17 @@ class Tap:
         self.subscription: Any = None
         self._terms: tuple[Any, ...] = ()
         self._heard_s = 0.0
+        self._reader = self._on_signed_data if names_sender else self._on_data
+        self.sender: bytes | None = None
+        """The publisher of the message in hand, if `names_sender` and this rclpy tells it."""
+        self.senders: set[bytes] = set()
         self.look()
 
     def look(self) -> None:
         found = {topic: self._node.get_publishers_info_by_topic(topic) for topic in self._topics}
         for topic, sources in found.items():
             if fitting := [each for each in sources if each.topic_type in self._kinds]:
+                self.senders = {bytes(each.endpoint_gid) for each in fitting}
                 self._follow(topic, fitting[0].topic_type, [each.qos_profile for each in fitting])
                 return
         others = sorted({each.topic_type for sources in found.values() for each in sources})
@@ -69,6 +75,10 @@ class Tap:
             self._node.destroy_subscription(self.subscription)
             self.subscription, self._terms = None, ()
             self.look()
+
+    def _on_signed_data(self, data: bytes, info: Mapping[str, Any]) -> None:
+        self.sender = (info.get("publisher_gid") or {}).get("data")
+        self._on_data(data)
 
     def _on_data(self, data: bytes) -> None:
         """A reliable reader that joins a stream of large messages may get one without its start.
@@ -96,7 +106,7 @@ class Tap:
             self._heard_s = time.monotonic()
             queue = QoSProfile(depth=self._depth, reliability=reliability, durability=durability)
             self.subscription = self._node.create_subscription(
-                self._kinds[kind], topic, self._on_data, queue, raw=True
+                self._kinds[kind], topic, self._reader, queue, raw=True
             )
         is_matched = self.subscription.get_publisher_count()
         refuses = is_lossy and reliability == ReliabilityPolicy.RELIABLE

@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
 from l2r_planner.ros import names
+from l2r_planner.ros.environment import LAUNCHER
 from l2r_planner.ros.topics import Topics
 
 _PROFILE = Path(__file__).with_name("fastdds.xml")
@@ -14,7 +15,7 @@ _VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
 _BY_UDP = "<unicastLocatorList><locator><udpv4/></locator></unicastLocatorList>"
 _SMALL = (
     *(names.MASK, names.LATENT, names.COMMAND, names.APPLIED, names.DRIVE, names.DECISION),
-    *(names.ENABLE, names.GATE, names.HEALTH, names.EPISODE),
+    *(names.ENABLE, names.GATE, names.HEALTH, names.EPISODE, names.MOTION),
 )
 
 
@@ -35,7 +36,7 @@ def car_variables(topics: Topics, namespace: str, folder: Path) -> dict[str, str
     small = filter(None, {*_SMALL, *topics._replace(camera="")})
     readers = (name if name[0] == "/" else f"{namespace}/{name}" for name in small)
     (path := folder / _PROFILE.name).write_text(_with_udp(readers))
-    return transport_variables(path)
+    return transport_variables(path) | {LAUNCHER: str(os.getpid())}
 
 
 def _with_udp(topics: Iterable[str]) -> str:

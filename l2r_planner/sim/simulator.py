@@ -60,6 +60,12 @@ class Simulator(CircuitWorld):
         self._sense()
         return outcome
 
+    def advance(self, action: Action, span_s: float) -> None:
+        """Drive for any span, with no referee, as a vehicle with rates of its own does."""
+        self.car.advance(checked(action), span_s)
+        self.time_s += span_s
+        self._sense(span_s)
+
     def observe(self) -> Observation:
         return Observation(self.time_s, self._renderer.frame(self._viewpoint()), self.odometry)
 
@@ -76,9 +82,9 @@ class Simulator(CircuitWorld):
         self.car = replace(car, grip_mps2=GRIP_MPS2 * self._conditions.grip)
         self._held, self._under_way = STOP, deque([STOP] * self._conditions.delay_steps)
 
-    def _sense(self) -> None:
+    def _sense(self, span_s: float = STEP_S) -> None:
         self.frame_is_lost = self._losses.random() < self._conditions.lost_share
-        self._sensors.drift(STEP_S)
+        self._sensors.drift(span_s)
         self.odometry = self._sensors.odometry(self.car)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
+from l2r_planner.vehicle.enable import EnableSwitch
 from l2r_planner.vehicle.options import GateOptions
 
 HANDOVER_S = 1.0
@@ -35,25 +36,24 @@ class Status(NamedTuple):
 class Gate:
     """`streams` must keep coming. Trouble is a fault, and latches, only once the car drives."""
 
-    def __init__(self, options: GateOptions, timeout_s: float, streams: Iterable[str]) -> None:
+    def __init__(
+        self, options: GateOptions, timeout_s: float, streams: Iterable[str], on_a_car: bool = True
+    ) -> None:
         self._options, self._timeout_s = options, timeout_s
+        self.switch = EnableSwitch(options.heartbeat_s, has_person=on_a_car)
         self.status = Status(State.DISARMED, "not_enabled")
         self.troubles: dict[str, Trouble | None] = {}
         """What is wrong now, by who says so."""
         self._heard_s = dict.fromkeys(streams, -math.inf)
-        self._enabled = self._awaits_release = False
-        self._enable_s = self._person_s = self._drove_s = -math.inf
+        self._person_s = self._drove_s = -math.inf
 
     def heard(self, stream: str, now_s: float) -> None:
         if stream in self._heard_s:
             self._heard_s[stream] = now_s
 
-    def enable(self, enabled: bool, now_s: float) -> None:
-        self._enabled, self._enable_s = enabled, now_s
-        self._awaits_release &= enabled
-
     def person_drives(self, now_s: float) -> None:
-        self._person_s, self._awaits_release = now_s, self._enabled
+        self._person_s = now_s
+        self.switch.demand_press("taken_over")
 
     def latch(self, trouble: Trouble) -> None:
         self.status = Status(State.FAULT, *trouble)
@@ -61,6 +61,7 @@ class Gate:
     def clear(self) -> None:
         if self.status.state is State.FAULT:
             self.status = Status(State.DISARMED, "not_enabled")
+            self.switch.demand_press()
 
     def update(self, now_s: float, not_yet: Trouble | None = None) -> Status:
         """`not_yet` keeps a car from starting, and does not stop one."""
@@ -71,24 +72,16 @@ class Gate:
         return self.status
 
     def _next(self, now_s: float, not_yet: Trouble | None) -> Status:
-        trouble, was, heartbeat_s = (
-            self._trouble(now_s),
-            self.status.state,
-            self._options.heartbeat_s,
-        )
+        trouble, was = self._trouble(now_s), self.status.state
         if self._options.mode == "shadow":
             return Status(State.WAITING, *trouble) if trouble else Status(State.SHADOW)
-        if now_s - self._person_s <= heartbeat_s:
+        if now_s - self._person_s <= self._options.heartbeat_s:
             if was is State.TAKEOVER or now_s - self._drove_s < HANDOVER_S:
                 return Status(State.TAKEOVER, "takeover")
             return Status(State.DISARMED, "manual", "a person is driving")
-        if self._awaits_release:
-            return Status(State.DISARMED, "taken_over", "release enable, and give it again")
-        if not self._enabled:
-            return Status(State.DISARMED, "not_enabled")
-        if now_s - self._enable_s > heartbeat_s:
-            state = State.FAULT if was is State.DRIVING else State.DISARMED
-            return Status(state, "stale_heartbeat", f"no enable for {heartbeat_s:g} s")
+        if refusal := self.switch.refusal(now_s):
+            is_fault = was is State.DRIVING and refusal[0] == "stale_heartbeat"
+            return Status(State.FAULT if is_fault else State.DISARMED, *refusal)
         if was is State.DRIVING:
             return Status(State.FAULT, *trouble) if trouble else self.status
         trouble = trouble or not_yet

@@ -20,7 +20,7 @@ class Command(NamedTuple):
     speed_mps: float
 
 
-HALT = Command(STOP, 0.0)
+HALT, NEUTRAL = Command(STOP, 0.0), Command(Action(0.0, 0.0), 0.0)
 
 
 def gain_mps2(pedal: float) -> float:
@@ -33,12 +33,23 @@ def pedal_for(change_mps: float, span_s: float) -> float:
     return max(-1.0, min(1.0, change_mps / span_s / most_mps2))
 
 
-class Governor:
-    """Speeds are the vehicle's own, and NaN without odometry."""
+def asks_to_stop(action: Action) -> bool:
+    """Whatever it steers."""
+    return action.accel <= STOP.accel
 
-    def __init__(self, options: GateOptions, controls: ControlsConfig) -> None:
+
+class Governor:
+    """Speeds are the vehicle's own, and NaN without odometry.
+
+    With `is_throttle`, the planner's pedal names a share of `controls.top_mps`, as that of a run
+    from logs without odometry does. Otherwise it asks for an acceleration.
+    """
+
+    def __init__(
+        self, options: GateOptions, controls: ControlsConfig, is_throttle: bool = False
+    ) -> None:
         self._options, self._controls, self._scale = options, controls, Scale(controls.scale)
-        self._rate = options.steer_rps / controls.lock_rad
+        self._rate, self._is_throttle = options.steer_rps / controls.lock_rad, is_throttle
         self.halt()
 
     def halt(self) -> None:
@@ -48,14 +59,16 @@ class Governor:
         """The goal for the coming step. Of the top speed, only `share` is allowed."""
         options, top_mps = self._options, share * self._options.top_mps
         steer, pedal = (max(-1.0, min(1.0, value)) for value in action)
-        if action == STOP:
-            self.goal = Command(Action(self._reached(0.0, self._scale.step_s), -1.0), 0.0)
-            return self.goal
-        if options.mode == "steering":
+        if asks_to_stop(action):
+            wanted_mps = 0.0
+        elif options.mode == "steering":
             wanted_mps = min(options.set_mps, top_mps)
-            pedal = self._holding(wanted_mps, speed_mps)
+            pedal = self.holding(wanted_mps, speed_mps)
+        elif self._is_throttle or math.isnan(speed_mps):
+            wanted_mps = min(pedal * self._controls.top_mps, top_mps)
+            pedal = min(pedal, self.holding(max(wanted_mps, 0.0), speed_mps))
         else:
-            pedal = min(pedal, self._holding(top_mps, speed_mps))
+            pedal = min(pedal, self.holding(top_mps, speed_mps))
             wanted_mps = min(self._wanted_mps(pedal, speed_mps), top_mps)
         steer = self._reached(steer, self._scale.step_s)
         self.goal = Command(Action(steer, pedal), max(wanted_mps, 0.0))
@@ -70,7 +83,8 @@ class Governor:
         most = self._rate * span_s if self._rate else math.inf
         return max(self._steer - most, min(self._steer + most, steer))
 
-    def _holding(self, wanted_mps: float, speed_mps: float) -> float:
+    def holding(self, wanted_mps: float, speed_mps: float) -> float:
+        """The pedal that brings the car to a speed."""
         if math.isnan(speed_mps):
             return min(wanted_mps / self._controls.top_mps, 1.0)
         return cruise(
@@ -79,8 +93,6 @@ class Governor:
 
     def _wanted_mps(self, pedal: float, speed_mps: float) -> float:
         """It goes on from the last, but keeps near the true speed, so that nothing winds up."""
-        if math.isnan(speed_mps):
-            return pedal * self._controls.top_mps
         change_mps = gain_mps2(pedal) * self._scale.step_s
         low, high = sorted((speed_mps, speed_mps + change_mps))
         high = max(high, _STARTING_MPS) if pedal > 0 else high

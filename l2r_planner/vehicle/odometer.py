@@ -2,7 +2,9 @@
 
 from collections import deque
 
-from l2r_planner.core.types import MAX_GAP_S, NS_PER_S, Odometry
+from l2r_planner.core.types import NS_PER_S, Odometry
+
+_OLDEST_S = 0.2
 
 
 class Odometer:
@@ -21,6 +23,8 @@ class Odometer:
         return bool(self._readings) and self._readings[-1][0] >= stamp_ns
 
     def at(self, stamp_ns: int) -> Odometry:
-        """The nearest reading, or the newest if they are on another clock."""
-        at_ns, odometry = min(reversed(self._readings), key=lambda each: abs(each[0] - stamp_ns))
-        return odometry if abs(at_ns - stamp_ns) < MAX_GAP_S * NS_PER_S else self._readings[-1][1]
+        """The nearest reading, or the newest if the camera's stamps are on another clock."""
+        newest_ns, newest = self._readings[-1]
+        if newest_ns - stamp_ns > _OLDEST_S * NS_PER_S:
+            return newest
+        return min(reversed(self._readings), key=lambda each: abs(each[0] - stamp_ns))[1]

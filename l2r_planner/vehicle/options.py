@@ -32,6 +32,12 @@ class VehicleOptions(Section):
     steer_scale: float = Field(1.0, gt=0, le=1000, description="Multiplies the steering sent")
     drive_scale: float = Field(1.0, gt=0, le=1000, description="Multiplies the speed or pedal")
     reverses: bool = Field(True, description="For joy: a negative pedal reverses a standing car")
+    accel_mps2: float = Field(
+        6.0, ge=0.2, le=30, description="For joy: the most that a pedal of 1 gives"
+    )
+    brake_mps2: float = Field(
+        16.0, ge=0.2, le=30, description="For joy: the most that a pedal of -1 asks of the tyres"
+    )
     camera_qos: Annotated[Literal["auto", "best_effort", "reliable"], ANY_CASE] = Field(
         "auto", description="auto is reliable only while every publisher is"
     )
@@ -43,12 +49,21 @@ class VehicleOptions(Section):
     def has_odometry(self) -> bool:
         return self.odometry_topic.lower() != NONE
 
+    @property
+    def takes_speed(self) -> bool:
+        """Or else a pedal."""
+        return self.message not in ("joy", "none")
+
+    @property
+    def brakes_in_reverse(self) -> bool:
+        return self.message == "joy" and self.reverses
+
 
 class GateOptions(Section):
     """The defaults leave a simulation unhindered; `ON_A_CAR` takes their place on a vehicle."""
 
     mode: Annotated[Literal["shadow", "steering", "full"], ANY_CASE] = Field(
-        "full", description="Decide but never drive, steer at set_mps, or drive"
+        "full", description="Decide but never drive, steer at set_mps, or drive; on a car, shadow"
     )
     top_mps: float = Field(150.0, gt=0, le=150, description="The cap on speed; on a car, 2")
     set_mps: float = Field(1.0, gt=0, le=150, description="The speed of the mode steering")
@@ -62,9 +77,18 @@ class GateOptions(Section):
     lost_s: float = Field(
         0.0, ge=0, le=60, description="Of unfamiliar views until a stop; 0 is never; on a car, 2"
     )
+    disagree_s: float = Field(
+        0.15, ge=0.05, le=5, description="How long a car's commands and sensors may disagree"
+    )
 
 
-ON_A_CAR = {"gate.top_mps": 2.0, "gate.steer_rps": 1.0, "gate.max_age_s": 0.3, "gate.lost_s": 2.0}
+ON_A_CAR: dict[str, Any] = {
+    "gate.mode": "shadow",
+    "gate.top_mps": 2.0,
+    "gate.steer_rps": 1.0,
+    "gate.max_age_s": 0.3,
+    "gate.lost_s": 2.0,
+}
 
 _SENSORS = {"vehicle.camera_topic": "camera/image_raw", "vehicle.odometry_topic": "odom"}
 _TWIST = _SENSORS | {"vehicle.drive_topic": "nav_vel", "vehicle.manual_topic": "joy_vel"}

@@ -8,7 +8,6 @@ from l2r_planner.core.types import STOP, Action, Odometry
 from l2r_planner.vehicle.governor import Command, pedal_for
 from l2r_planner.vehicle.options import VehicleOptions
 
-_ROLLING_MPS, _SLOWING_S, _SLOWER_MPS = 0.3, 0.4, 0.02
 _CREEP_MPS, _NEUTRAL = 0.05, 0.05
 
 
@@ -25,24 +24,20 @@ class Signals(NamedTuple):
 
 class Wiring:
     def __init__(self, vehicle: VehicleOptions, controls: ControlsConfig) -> None:
-        self._vehicle, self._controls = vehicle, controls
-        self.takes_speed = vehicle.message not in ("joy", "none")
+        self._controls = controls
+        self.takes_speed = vehicle.takes_speed
         self._takes_yaw_rate = vehicle.message.startswith("twist")
         self._turn_gain = controls.steer_sign * vehicle.steer_scale
         self._drive_gain = controls.drive_sign * vehicle.drive_scale
-        self._slowest_mps, self._slowed_s = math.inf, -math.inf
 
     def odometry(self, told: Odometry) -> Odometry:
         """From the vehicle's signs to ours, or back."""
         return Odometry(told[0] * self._controls.speed_sign, told[1] * self._controls.yaw_sign)
 
-    def signals(self, command: Command, speed_mps: float, now_s: float) -> Signals:
-        """`speed_mps` is NaN where the odometry cannot be trusted."""
+    def signals(self, command: Command) -> Signals:
         turn, drive = command.action
         if self.takes_speed:
             turn, drive = turn * self._controls.lock_rad, command.speed_mps
-        elif self._vehicle.reverses and not self._may_brake(drive, speed_mps, now_s):
-            drive = max(drive, 0.0)
         if self._takes_yaw_rate:
             turn = drive * math.tan(turn) / self._controls.wheelbase_m
         return Signals(turn * self._turn_gain + 0.0, drive * self._drive_gain + 0.0)
@@ -59,13 +54,3 @@ class Wiring:
             else:
                 drive = pedal_for(drive - speed_mps, span_s) if drive > 0 else STOP.accel
         return Action(max(-1.0, min(1.0, turn)), max(-1.0, min(1.0, drive)))
-
-    def _may_brake(self, pedal: float, speed_mps: float, now_s: float) -> bool:
-        """Only while the speed is seen to fall, as odometry may be stuck or have no sign."""
-        if pedal >= 0:
-            self._slowest_mps = math.inf
-            return False
-        if speed_mps < self._slowest_mps - _SLOWER_MPS:
-            self._slowest_mps, self._slowed_s = speed_mps, now_s
-        rolls = _ROLLING_MPS < self._slowest_mps > speed_mps - _ROLLING_MPS
-        return rolls and now_s - self._slowed_s < _SLOWING_S

@@ -5,6 +5,7 @@ import subprocess
 from support import command
 
 PATIENT = {"timeout_s": 1.0, "gate.heartbeat_s": 1.0, "gate.max_age_s": 3.0, "gate.lost_s": 0.0}
+PATIENT |= {"gate.disagree_s": 1.5}
 
 
 def call(rig, kind, service, **fields):

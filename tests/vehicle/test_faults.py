@@ -49,12 +49,10 @@ def test_it_sends_stops_until_it_is_enabled_and_then_keeps_to_its_cap(rig):
     rig.wait(lambda: rig.state("planner", "decisions") and len(rig.car.heard) > 20, "the nodes")
     assert {told for _, told in rig.car.heard} == {(0, 0)}
     assert (rig.gate.state, rig.faults) == (State.DISARMED, [])
-    (writer,) = rig.car.get_publishers_info_by_topic("/drive")
-    assert (writer.node_name, writer.topic_type) == (
-        "safety_gate",
-        "ackermann_msgs/msg/AckermannDriveStamped",
-    )
     rig.drive()
+    writers = rig.car.get_publishers_info_by_topic("/drive")
+    assert {each.node_name for each in writers} == {"safety_gate", "gate_deputy"}
+    assert {each.topic_type for each in writers} == {"ackermann_msgs/msg/AckermannDriveStamped"}
     rig.wait(lambda: rig.car.speed_mps > 1.9, "the cap")
     rig.pause(0.5)
     assert 1.8 < max(told.drive for _, told in rig.car.heard) <= 2

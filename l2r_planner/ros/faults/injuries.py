@@ -2,6 +2,7 @@
 
 import math
 import signal
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sensor_msgs.msg import Image, Joy
 
+from l2r_planner.benchmarks.sensor_faults import Frozen, Late, Rival, Scaled, SensorFault, Stuck
 from l2r_planner.core.types import Action, Odometry, Pixels
 from l2r_planner.ros import messages, names, qos
 from l2r_planner.ros.faults.rig import Rig
@@ -18,6 +20,7 @@ from l2r_planner.sim.simulator import Simulator
 
 Cause = Callable[[], None]
 _FAR_M, _FOREIGN_S = 3000.0, 0.07
+_DISAGREEMENT_MS, _AT_SPEED_MPS = 600, 1.8
 
 
 class Injury(NamedTuple):
@@ -27,6 +30,9 @@ class Injury(NamedTuple):
     """What the gate may say."""
     latches: bool = True
     silences_gate: bool = False
+    limit_ms: float = 300
+    least_mps: float = 0.0
+    """A source that lies is found out only by a car that moves."""
 
 
 def _part(name: str, failed: Any) -> Callable[[Rig], AbstractContextManager[Cause]]:
@@ -39,17 +45,30 @@ def _part(name: str, failed: Any) -> Callable[[Rig], AbstractContextManager[Caus
     return prepare
 
 
+def _lying(sensor: str, make: Callable[[], SensorFault[Any]], *reasons: str) -> Injury:
+    @contextmanager
+    def prepare(rig: Rig) -> Iterator[Cause]:
+        fault = make()
+        setattr(rig.car, sensor, lambda true: fault(time.monotonic(), true))
+        yield partial(setattr, fault, "from_s", 0.0)
+        rig.car.mend()
+
+    return Injury(prepare, reasons, limit_ms=_DISAGREEMENT_MS, least_mps=_AT_SPEED_MPS)
+
+
 @contextmanager
-def _frozen(rig: Rig) -> Iterator[Cause]:
-    last = [rig.car.world.observe().frame]
-
-    def kept(frame: Pixels) -> Pixels:
-        last[0] = frame
-        return frame
-
-    rig.car.camera = kept
-    yield partial(setattr, rig.car, "camera", lambda _: last[0])
-    rig.car.mend()
+def _second_enable(rig: Rig) -> Iterator[Cause]:
+    """It agrees with the first, until it says false."""
+    car, agrees = rig.car, [True]
+    publisher = car.create_publisher(car.buttons.msg_type, car.buttons.topic_name, qos.STREAM)
+    timer = car.create_timer(
+        _FOREIGN_S, lambda: publisher.publish(car.button_message(car.enabled and bool(agrees)))
+    )
+    rig.wait(publisher.get_subscription_count, "the gate to hear a second enable")
+    rig.pause(2 * rig.options.gate.heartbeat_s)
+    yield agrees.clear
+    car.destroy_timer(timer)
+    car.destroy_publisher(publisher)
 
 
 @contextmanager
@@ -130,13 +149,23 @@ INJURIES = {
     "planner hung": Injury(_signalled("planner", signal.SIGSTOP), ("stale_command",)),
     "heartbeat silent": Injury(_part("has_buttons", False), ("stale_heartbeat",)),
     "black frames": Injury(_part("camera", np.zeros_like), ("black_frames",)),
-    "frozen frames": Injury(_frozen, ("frozen_frames",)),
+    "frozen frames": _lying("camera", partial(Frozen, 0), "frozen_frames")._replace(limit_ms=300),
+    "frozen frames with noise": _lying("camera", Frozen, "frozen_frames"),
+    "camera 3 s late": _lying("camera", partial(Late, 3.0), "late_frames", "frozen_frames"),
+    "odometry stuck at 0": _lying("odometer", partial(Stuck, 0.0), "odometry_disagrees"),
+    "odometry scaled by 0.1": _lying("odometer", partial(Scaled, 0.1), "odometry_disagrees"),
+    "odometry from two sources": _lying(
+        "odometer", partial(Rival, 0.0), "odometry_disagrees"
+    )._replace(limit_ms=1000),
+    "odometry of 60 m/s": _lying("odometer", partial(Stuck, 60.0), "overspeed"),
+    "odometry of 1e200 m/s": _lying("odometer", partial(Stuck, 1e200), "overspeed"),
     "no road": Injury(_in_a_field, ("no_road",)),
     "NaN odometry": Injury(_part("odometer", lambda _: Odometry(math.nan, 0)), ("not_finite",)),
     "NaN latent": Injury(_foreign(Image, names.LATENT, _latent(math.nan, 0)), ("not_finite",)),
     "NaN command": Injury(_foreign(Joy, names.COMMAND, _no_command), ("not_finite",)),
     "wrong generation": Injury(_foreign(Image, names.LATENT, _latent(0, 7)), ("wrong_generation",)),
     "enable released": Injury(_part("enabled", False), ("not_enabled",), latches=False),
+    "second enable says false": Injury(_second_enable, ("enable_conflict",)),
     "takeover": Injury(_part("by_hand", True), ("takeover",)),
     "SIGINT to the gate": _gate_signalled(signal.SIGINT),
     "SIGTERM to the gate": _gate_signalled(signal.SIGTERM),
@@ -144,3 +173,5 @@ INJURIES = {
     "gate hung": Injury(_signalled(names.GATE_NODE, signal.SIGSTOP), ("gate_stalled",), True, True),
     "kill -9 the gate": _gate_signalled(signal.SIGKILL),
 }
+OLD_BUTTONS = Injury(_part("buttons_age_s", 60.0), ("stale_heartbeat",))
+"""For a vehicle whose enable is a Joy message, which has a stamp."""

@@ -19,7 +19,7 @@ from l2r_planner.ros.context import ros_context
 from l2r_planner.ros.environment import simulation_variables
 from l2r_planner.ros.faults.stand_in import StandInCar
 from l2r_planner.ros.messages import record_from_msg
-from l2r_planner.ros.options import resolve
+from l2r_planner.ros.options import GraphOptions, resolve
 from l2r_planner.ros.processes import NodeProcesses
 from l2r_planner.ros.records import GateRecord, StepRecord, unpack
 from l2r_planner.ros.topics import nodes_namespace
@@ -33,8 +33,10 @@ _PATIENCE_S = 120.0
 
 
 class Rig:
-    def __init__(self, run: Run, nodes: NodeProcesses, car: StandInCar) -> None:
-        self.run, self.nodes, self.car = run, nodes, car
+    def __init__(
+        self, options: GraphOptions, run: Run, nodes: NodeProcesses, car: StandInCar
+    ) -> None:
+        self.options, self.run, self.nodes, self.car = options, run, nodes, car
         self.gate = GateRecord(state=State.DISARMED, reason="", detail="", boot=0)
         self.faults: list[str] = []
         self.states: dict[str, dict[str, Any]] = {}
@@ -60,20 +62,24 @@ class Rig:
         until_s = time.monotonic() + span_s
         self.wait(lambda: time.monotonic() > until_s, "a pause", span_s + _PATIENCE_S)
 
+    @property
+    def is_driving(self) -> bool:
+        return self.gate.state is State.DRIVING
+
     def state(self, node: str, key: str) -> Any:
         return self.states.get(node, {}).get(key)
 
     def drive(self, patience_s: float = _PATIENCE_S) -> None:
-        """Give enable, and clear faults, until the car is told to move."""
+        """Press enable afresh, and clear faults, until the car is told to move."""
         cleared_s, since_s = 0.0, time.monotonic()
 
         def moves() -> bool:
             nonlocal cleared_s
-            self.car.enabled = self.gate.reason != "taken_over"
+            self.car.enabled = self.gate.reason not in ("taken_over", "not_pressed")
             if self.gate.state is State.FAULT and time.monotonic() - cleared_s > 0.5:
                 cleared_s = time.monotonic()
                 self._clear.call_async(Trigger.Request())
-            return self.gate.state is State.DRIVING and self.moved_since(since_s)
+            return self.is_driving and self.moved_since(since_s)
 
         self.wait(moves, "the car to drive", patience_s)
 
@@ -109,7 +115,8 @@ def car_rig(
 ) -> Iterator[Rig]:
     """Kept to this host, in a domain of its own. `folder` takes the logs and the black box."""
     folder.mkdir(parents=True, exist_ok=True)
-    options, run = resolve({"job": "car", "black_box": str(folder / "black_box"), **given})
+    usual = {"job": "car", "gate.mode": "full", "black_box": str(folder / "black_box")}
+    options, run = resolve({**usual, **given})
     with ExitStack() as stack:
         if not rclpy.ok():
             os.environ |= simulation_variables() | transport_variables()
@@ -117,4 +124,5 @@ def car_rig(
         world = stack.enter_context(open_worlds(run.config))(track)
         car = StandInCar(options, run, world, nodes_namespace(namespace))
         stack.callback(car.destroy_node)
-        yield Rig(run, stack.enter_context(car_nodes(options, run, namespace, folder)), car)
+        nodes = stack.enter_context(car_nodes(options, run, namespace, folder))
+        yield Rig(options, run, nodes, car)

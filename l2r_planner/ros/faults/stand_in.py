@@ -13,7 +13,7 @@ from sensor_msgs.msg import Image, Joy
 from std_msgs.msg import Bool
 
 from l2r_planner.core.plan import MAX_LAPS, Phase, Plan
-from l2r_planner.core.types import STOP, Odometry, Pixels
+from l2r_planner.core.types import NS_PER_S, STOP, Odometry, Pixels
 from l2r_planner.ros import messages, names, qos
 from l2r_planner.ros.drive_messages import DriveMessages
 from l2r_planner.ros.options import GraphOptions
@@ -42,6 +42,7 @@ class StandInCar(Node):
         self.frames_s: dict[int, float] = {}
         """When the last frames were sent, by stamp."""
         self.enabled = self.by_hand = False
+        self.peak_mps = 0.0
         self.mend()
         world.reset(Plan(phase=Phase.RACE, track="", seed=0, laps=MAX_LAPS))
         self._frames = self.create_publisher(Image, self.topics.camera, qos.STREAM)
@@ -49,7 +50,7 @@ class StandInCar(Node):
             OdometryMsg, self.topics.odometry, qos_profile_sensor_data
         )
         kind, topic = (Joy, self.topics.joy) if self.topics.joy else (Bool, names.ENABLE)
-        self._buttons = self.create_publisher(kind, topic, qos_profile_sensor_data)
+        self.buttons = self.create_publisher(kind, topic, qos_profile_sensor_data)
         self._manual = self.create_publisher(self._messages.kind, self.topics.manual, qos.STREAM)
         drive = self.topics.drive or names.DRIVE
         self._drive = self.create_subscription(
@@ -64,9 +65,20 @@ class StandInCar(Node):
         self.camera: Callable[[Pixels], Pixels | None] = lambda frame: frame
         self.odometer: Callable[[Odometry], Odometry | None] = lambda odometry: odometry
         self.has_buttons = True
+        self.camera_age_s = self.buttons_age_s = 0.0
+        """How early their stamps are."""
 
-    def now_ns(self) -> int:
-        return int(self.get_clock().now().nanoseconds)
+    def now_ns(self, earlier_s: float = 0.0) -> int:
+        return int(self.get_clock().now().nanoseconds) - round(earlier_s * NS_PER_S)
+
+    def button_message(self, enabled: bool) -> Joy | Bool:
+        if not self.topics.joy:
+            return Bool(data=enabled)
+        held = {self._vehicle.enable_button: enabled, self._vehicle.takeover_button: self.by_hand}
+        return Joy(
+            header=messages.header_at(self.now_ns(self.buttons_age_s)),
+            buttons=[int(held.get(number, False)) for number in range(max(held) + 1)],
+        )
 
     @property
     def speed_mps(self) -> float:
@@ -85,8 +97,9 @@ class StandInCar(Node):
             signals = _BY_HAND if self.by_hand else signals
             action = self._wiring.action(signals, self.speed_mps, self._scale.step_s)
         self.world.step(action)
+        self.peak_mps = max(self.peak_mps, self.speed_mps)
         if (frame := self.camera(self.world.observe().frame)) is not None:
-            self.frames_s[stamp_ns := self.now_ns()] = time.monotonic()
+            self.frames_s[stamp_ns := self.now_ns(self.camera_age_s)] = time.monotonic()
             self._frames.publish(messages.frame_to_msg(frame, messages.header_at(stamp_ns)))
             if len(self.frames_s) > 100:
                 del self.frames_s[next(iter(self.frames_s))]
@@ -99,11 +112,5 @@ class StandInCar(Node):
     def _press(self) -> None:
         if self.by_hand:
             self._manual.publish(self._messages.write(_BY_HAND, self.now_ns()))
-        if not self.has_buttons:
-            return
-        held = {
-            self._vehicle.enable_button: self.enabled,
-            self._vehicle.takeover_button: self.by_hand,
-        }
-        buttons = [int(held.get(number, False)) for number in range(max(held) + 1)]
-        self._buttons.publish(Joy(buttons=buttons) if self.topics.joy else Bool(data=self.enabled))
+        if self.has_buttons:
+            self.buttons.publish(self.button_message(self.enabled))

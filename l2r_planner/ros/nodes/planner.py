@@ -80,6 +80,8 @@ class PlannerNode(GraphNode):
                     pilot.overruled(applied)
 
     def _on_odometry(self, stamp_ns: int, odometry: Odometry) -> None:
+        if not odometry.is_plausible and self.options.realtime:
+            return  # The gate stops the car, and the last good reading steers through that.
         self._odometer.add(stamp_ns, odometry := self.scale.enlarged(odometry))
         if self._plan and self._plan.phase is Phase.STRAIGHT:
             self._answer(stamp_ns, drive_straight(odometry, self.run.config.planner))
@@ -111,7 +113,9 @@ class PlannerNode(GraphNode):
             return Decision(STOP, "wrong_generation")
         if generation not in self._pilots:
             self._pilots = {generation: self._memories[generation].pilot(self._plan)}
-        odometry = self._odometer.at(stamp_ns) if self._odometer else NO_ODOMETRY
+        # On a car, a throttle that was learned without odometry is the gate's to hold to a speed.
+        heeds = self._memories[generation].needs_odometry or not self.options.on_a_car
+        odometry = self._odometer.at(stamp_ns) if self._odometer and heeds else NO_ODOMETRY
         time_s = stamp_ns / NS_PER_S * self.scale.time
         return self._pilots[generation].decide(time_s, latent, odometry)
 

@@ -1,14 +1,17 @@
-"""Camera frames in, road masks out. It tells the gate of frames that cannot be driven by."""
+"""Camera frames in, road masks out. It tells the gate of bad frames, and of their motion."""
 
 import time
 
+from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from l2r_planner.core.types import NS_PER_S
 from l2r_planner.perception.inference import Segmenter
 from l2r_planner.perception.lens import Intrinsics, is_rectified, lens_for
+from l2r_planner.perception.motion import MotionEstimator
 from l2r_planner.ros import messages, names, qos
 from l2r_planner.ros.node import GraphNode
+from l2r_planner.ros.records import MotionRecord, pack
 from l2r_planner.ros.topics import info_beside
 from l2r_planner.store.generation import Generation
 from l2r_planner.vehicle.frames import FrameCheck, Pacer
@@ -26,6 +29,9 @@ class SegmentationNode(GraphNode):
         self._pacer, self._heard_s = Pacer(self.scale.step_s), time.monotonic()
         self._check = FrameCheck(self.options.on_a_car or self.run.config.sim.is_built_in)
         self._masks = self.create_publisher(Image, names.MASK, qos.STREAM)
+        if self.options.on_a_car:
+            self._flow = MotionEstimator(self.run.config.view)
+            self._motions = self.create_publisher(DiagnosticArray, names.MOTION, qos.STREAM)
         self._camera = self.tap_camera(self._on_frame, depth=1)
         self.tap(CameraInfo, info_beside(self._camera.topic), self._on_info, 1, needed=False)
         self.follow_generations(self._load)
@@ -48,7 +54,7 @@ class SegmentationNode(GraphNode):
             return
         frame = messages.frame_from_msg(image)
         lens = lens_for(self.run.config, self._intrinsics, *frame.shape[:2])
-        mask = self._segmenter.road_mask(lens.corrected(frame))
+        mask = self._segmenter.road_mask(corrected := lens.corrected(frame))
         self._masks.publish(
             messages.mask_to_msg(mask, messages.header_at(stamp_ns, image.header.frame_id))
         )
@@ -58,6 +64,8 @@ class SegmentationNode(GraphNode):
             self.tell_gate(
                 trouble=Trouble("wrong_camera", lens.mismatch) if lens.mismatch else trouble
             )
+        if self.options.on_a_car and (motion := self._flow.estimate(time_s, corrected)):
+            self._motions.publish(pack(MotionRecord(**motion._asdict()), stamp_ns))
 
     def _watch(self) -> None:
         if self.is_active and time.monotonic() - self._heard_s > _PATIENCE_S:

@@ -101,7 +101,7 @@ def _empty(run: Run, seen: Sequence[Observation]) -> Iterator[Row]:
 def _own(run: Run, seen: Sequence[Observation]) -> Iterator[Row]:
     with TemporaryDirectory(prefix="l2r-planner-") as name:
         given = {"job": "car", "run": str(run.path), "black_box": name, "gate.max_age_s": 0.0}
-        options, run = resolve(given | {"gate.top_mps": 150.0})
+        options, run = resolve(given | {"gate.mode": "full", "gate.top_mps": 150.0})
         with car_nodes(options, run, names.NAMESPACE, Path(name)) as nodes:
             feeder = Feeder(run.config.scale.step_s, names.CAMERA, (Joy, names.DRIVE))
             yield from _rows("the car's nodes", feeder, seen, nodes.check)
