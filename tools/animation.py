@@ -13,7 +13,8 @@ from playwright.sync_api import sync_playwright
 
 FRAMES, STRIDE = 50, 2
 STYLE = """
-    header, .seen, .controls, .hint, #timeline, .actions, #faults, #learned { display: none; }
+    header, .seen, .controls, .hint, #timeline, .actions, #verdict, #faults, #made, #learned
+    { display: none; }
     .stage { grid-template-columns: 1fr 1.2fr; } .reasons { grid-template-columns: 1fr; }
     #map, #camera { height: 240px; } main { padding: 6px 10px; } .card { font-size: 11px; }
     .card > div { white-space: nowrap; overflow: hidden; }

@@ -1,6 +1,7 @@
 """`l2r-planner drive`."""
 
 import math
+import os
 from contextlib import ExitStack, nullcontext
 from dataclasses import asdict
 from pathlib import Path
@@ -59,8 +60,8 @@ def drive(
     require_ros()
     from l2r_planner.cli.output_files import PAGE, VIDEO, check_output
     from l2r_planner.core.presets import implied_preset
+    from l2r_planner.evaluation.next_steps import Origin
     from l2r_planner.evaluation.ticks import logged
-    from l2r_planner.evaluation.verdicts import Names
     from l2r_planner.learning.start import run_to_train
     from l2r_planner.logs.folders import check_new_bag
     from l2r_planner.logs.log import LogOptions
@@ -104,15 +105,11 @@ def drive(
         with filming(video) if video else nullcontext() as film:
             result = drive_graph(run, graph, film, progress)
         if report:
-            ticks = logged(
-                run,
-                Path(graph.record.bag).expanduser(),
-                LogOptions(controls=run.config.controls),
-                (0, math.inf),
-            )
-            write_report(
-                run, report, Names(str(out or agent or STARTER), str(record or ""), track), ticks
-            )
+            reading = LogOptions(controls=run.config.controls, named=run.chosen)
+            ticks = logged(run, Path(graph.record.bag).expanduser(), reading, (0, math.inf))
+            kept = os.path.abspath(out) if out else "" if trains else agent or STARTER
+            origin = Origin(kept, str(record or ""), track, settings, reading=reading)
+            write_report(run, report, origin, ticks)
     p50, p99 = result.latency_ms.values()
     lines = [
         f"episode {number}: {score.summary}; clean laps: {score.laps}"

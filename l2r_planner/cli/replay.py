@@ -71,7 +71,9 @@ def replay(
             "the two runs differ in controls.lock_rad or scale, so their steering does"
         )
     topics: dict[str, Any] = {"camera": camera, "command": command, "odometry": odometry}
-    reading = log.log_options(runs[0].config.controls, rate, hold, **topics, mask=mask)
+    reading = log.log_options(
+        runs[0].config.controls, rate, hold, runs[0].chosen, **topics, mask=mask
+    )
     check_output(trace, REPLAY_TRACE, log=path, settings=config)
     replayers, rows = [replaying.Replayer(run, as_recorded) for run in runs], []
     with progress_bars() as progress, open_steps(path, reading, progress) as steps:
@@ -85,13 +87,7 @@ def replay(
     result = figures(ours)
     result |= {"skipped": steps.skipped.total(), "notes": steps.notes}
     result["assumed_speed_mps"] = replayers[0].assumed_mps
-    result["notes"] += [
-        f"the log has no odometry, so {run.path} steers as at a steady {each.assumed_mps:.1f} m/s; "
-        "familiarity and mask IoU do not depend on that"
-        for run, each in zip(runs, replayers, strict=True)
-        if each.assumed_mps
-    ]
-    result["notes"] += [f"wrong camera: {each.mismatch}" for each in replayers if each.mismatch]
+    result["notes"] += [told for each in replayers for told in each.notes]
     for theirs in others:
         result["against"] = figures(theirs) | differences(ours, theirs)
     if not as_recorded and len({each.generation for each in ours} - {None}) > 1:

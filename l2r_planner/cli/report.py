@@ -4,7 +4,7 @@ import math
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -42,8 +42,9 @@ def report(
     from l2r_planner.core.ahead import ahead
     from l2r_planner.core.plan import Phase, Plan
     from l2r_planner.core.settings import validated
+    from l2r_planner.core.wording import spaced
+    from l2r_planner.evaluation.next_steps import REFERENCE, Origin
     from l2r_planner.evaluation.ticks import evaluated, logged
-    from l2r_planner.evaluation.verdicts import Names
     from l2r_planner.learning.agent import Agent
     from l2r_planner.report.page import write_report
     from l2r_planner.sim.worlds import check_tracks, open_worlds
@@ -52,15 +53,18 @@ def report(
         raise ConfigError("give --log or --track, not both")
     if not path and (start or end or camera or command or odometry):
         raise ConfigError("--start, --end, --camera, --command and --odometry are for --log")
-    run = options.trained_run(agent, options.given_settings(config, assignments, sim))
+    if not track and conditions.lower() != REFERENCE:
+        raise ConfigError("--conditions is for --track")
+    settings = options.given_settings(config, assignments, sim)
+    run = options.trained_run(agent, settings)
     run.episode_count()
     check_output(out, PAGE, log=path, circuit=track, settings=config)
+    topics: dict[str, Any] = {"camera": camera, "command": command, "odometry": odometry}
+    reading = log.log_options(run.config.controls, None, 1.0, run.chosen, **topics)
+    origin = Origin(agent, str(path or ""), track or "", settings, conditions.lower(), reading)
     with ExitStack() as stack:
         progress, ticks = stack.enter_context(progress_bars()), None
         if path:
-            reading = log.log_options(
-                run.config.controls, None, 1.0, camera=camera, command=command, odometry=odometry
-            )
             span_s = (start, math.inf if end is None else end)
             ticks = ahead(logged(run, path, reading, span_s, progress), 16)
         elif track:
@@ -71,11 +75,12 @@ def report(
             check_tracks(run.config, [track])
             world = stack.enter_context(open_worlds(run.config, conditions=harder))(track)
             ticks = evaluated(Agent(run.trained(), run.config), world, plan, progress=progress)
-        result = write_report(run, out, Names(agent, str(path or ""), track or ""), ticks)
+        result = write_report(run, out, origin, ticks)
     wall_s = time.monotonic() - started_s
-    lines = [
-        f"{each['time_s']:.1f} s, {each['fault']}: {each['cause']}" for each in result["faults"]
-    ]
+    lines = []
+    for each in result["faults"]:
+        lines.append(f"{each['time_s']:.1f} s, {spaced(each['fault'])}: {each['cause']}")
+        lines += [f"  {text}" for text in (each["advice"], each["command"]) if text]
     lines.append(
         f"{out}: {result['steps']:,} steps, {result['bytes'] / 10**6:.1f} MB; took {wall_s:.0f} s"
     )

@@ -3,16 +3,16 @@
 _RULES = {
     "first_sight": "at first sight",
     "practised": "on a practised circuit",
-    "prior": "simply following the road",
-    "wander": "wandering, to learn",
+    "prior": "by simple road following",
+    "wander": "at random, to learn",
     "demonstration": "as demonstrated",
-    "neighbour": "as the best neighbour",
-    "global": "as a distant memory",
+    "neighbour": "as its best neighbour did",
+    "global": "as a distant memory did",
     "straight": "straight on",
-    "unsafe": "trying a way out",
-    "random": "steering at random",
-    "least_explored": "trying the least known",
-    "bad_input": "stopped by a bad input",
+    "unsafe": "in search of a way out",
+    "random": "at random",
+    "least_explored": "by the least tried action",
+    "bad_input": "not at all, for a bad input",
 }
 _BOUNDS = {
     "bend": "a bend ahead",
@@ -39,3 +39,8 @@ def bound_words(bound: str | None, pedal: float) -> str:
     """`power` means that the planner wanted more speed; without throttle, the motor held none."""
     bound = "easing" if bound == "power" and pedal <= 0 else bound
     return "cruise control" if bound is None else _BOUNDS.get(bound) or spaced(bound)
+
+
+def source_words(source: str) -> str:
+    """Of an action that was rejected."""
+    return "simple road following" if source == "the prior" else source

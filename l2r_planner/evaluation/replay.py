@@ -12,7 +12,7 @@ from l2r_planner.evaluation.masks import iou
 from l2r_planner.learning.agent import Agent, Thought
 from l2r_planner.logs.steps import Step
 from l2r_planner.memory.demos import Demos
-from l2r_planner.perception.lens import lens_for
+from l2r_planner.perception.lens import corrected_mask, lens_for
 from l2r_planner.perception.view import frame_mask, view_mask
 from l2r_planner.store.run import Run
 
@@ -66,8 +66,19 @@ class Replayer:
         self._last: Step | None = None
         self.assumed_mps: float | None = None
         """The speed that the agent was told, where it needs odometry and the log has none."""
-        self.mismatch = ""
-        """Why the gate would not drive with the log's camera."""
+        self._mismatch = ""
+
+    @property
+    def notes(self) -> list[str]:
+        """Of the steps so far."""
+        notes = [f"wrong camera: {self._mismatch}"] if self._mismatch else []
+        if self.assumed_mps:
+            notes.append(
+                f"the log has no odometry, so {self._run.path} steers as at a steady "
+                f"{self.assumed_mps / self._run.config.scale.time:.1f} m/s; familiarity and mask "
+                "IoU do not depend on that"
+            )
+        return notes
 
     def look(self, step: Step) -> Sight:
         """It keeps no state, so it may run ahead of `decide`. A run has one U-Net for good."""
@@ -78,10 +89,11 @@ class Replayer:
         segmenter, started_s = self._first.segmenter, time.thread_time()
         lens = lens_for(self._run.config, step.camera, *step.frame.shape[:2])
         mask = segmenter.road_mask(lens.corrected(step.frame))
-        spent_s, self.mismatch = time.thread_time() - started_s, lens.mismatch
-        if step.mask is None or lens.maps is not None:
+        spent_s, self._mismatch = time.thread_time() - started_s, lens.mismatch
+        if step.mask is None:
             return Sight(mask, math.nan, spent_s)
-        return Sight(mask, iou(frame_mask(mask, view, *step.mask.shape), step.mask), spent_s)
+        truth = corrected_mask(self._run.config, step.camera, step.mask, *step.frame.shape[:2])
+        return Sight(mask, iou(frame_mask(mask, view, *truth.shape), truth), spent_s)
 
     def decide(self, step: Step, sight: Sight, is_own: bool) -> Moment:
         self._begin(step, is_own)

@@ -24,6 +24,7 @@ from l2r_planner.core.types import (
     Odometry,
     Pixels,
 )
+from l2r_planner.evaluation.provenance import driven_by
 from l2r_planner.evaluation.replay import Replayer
 from l2r_planner.learning.agent import Agent, Thought
 from l2r_planner.logs.bag import BagLog
@@ -54,7 +55,9 @@ class Tick:
     latency_s: float = math.nan
     spot: Spot | None = None
     """Where a simulator knew the car to be."""
-    track: str = ""
+    plan: Plan | None = None
+    race: int = 1
+    """Which of a bag's races, or of a dataset's recordings, it belongs to."""
     fault: str = ""
     """What ended the drive after this step."""
     detail: str = ""
@@ -64,6 +67,11 @@ class Tick:
     """For a drive's last step, how long its command stayed in force, if that is known."""
     is_recorded: bool = True
     """False where the log had no decisions, and they were made for this report."""
+    is_trained_on: bool = False
+    told_steer: float = math.nan
+    """In a replay, what the agent would steer if it were told the driver's past actions."""
+    notes: tuple[str, ...] = ()
+    """What `replay` would say of the log."""
 
 
 def evaluated(
@@ -92,7 +100,7 @@ def evaluated(
                 seen.odometry,
                 action.as_sent,
                 spot=spot,
-                track=plan.track,
+                plan=plan,
             )
         outcome, held_s = world.step(action), seen.time_s - (held.time_s if held else 0)
         progress("Segments", outcome.segments, plan.laps * SEGMENTS_PER_LAP)
@@ -118,7 +126,7 @@ def logged(
     if not is_dataset(path):
         with open_log(path, options, progress) as log:
             if isinstance(log, BagLog) and log.records(options, "decision"):
-                yield from _recorded(run, log, options, span_s, progress)
+                yield from driven_by(run, _recorded(run, log, options, span_s, progress))
                 return
     yield from _replayed(run, path, options, span_s)
 
@@ -131,16 +139,15 @@ def _recorded(
         dict(reversed(log.records(options, leaf)))
         for leaf in ("decision", "mask", "latent", "episode")
     )
-    tracks = {
-        plan.get("ticket"): str(plan.get("track", "")) for _, plan in log.records(options, "plan")
-    }
     decided = np.array(sorted(decisions.keys() & set(line.stamps_ns.tolist())))
     if not len(decided):
         raise LogError(f"no decision in {log.path} has the stamp of a frame; choose --camera")
     events = _events(log.records(options, "gate"), decided)
-    times_s, track = (line.stamps_ns - line.stamps_ns[0]) / NS_PER_S * scale.time, ""
+    times_s = (line.stamps_ns - line.stamps_ns[0]) / NS_PER_S * scale.time
+    plan, race = None, 0
     for at, shot in enumerate(log.shots(options)):
         stamp_ns = int(line.stamps_ns[at])
+        plan, race = line.plans.get(at, plan), race + (at in line.plans)
         progress("Frames", at + 1, len(times_s))
         if times_s[at] > span_s[1]:
             return
@@ -155,7 +162,6 @@ def _recorded(
         step, mask = steps.get(stamp_ns, {}), masks.get(stamp_ns)
         generation, latent = latents.get(stamp_ns, (None, None))
         fault, detail = events.get(stamp_ns, (step.get("fault") or "", ""))
-        track = tracks.get(step.get("ticket"), track)
         odometry = NO_ODOMETRY if line.odometry is None else Odometry(*line.odometry[at].tolist())
         yield Tick(
             float(times_s[at]),
@@ -168,7 +174,8 @@ def _recorded(
             Action(*([math.nan] * 2 if line.actions is None else line.actions[at].tolist())),
             _latency_s(step) * scale.time,
             Spot(*step["spot"]) if step.get("spot") else None,
-            track,
+            plan,
+            max(race, 1),
             str(fault),
             detail,
             bool(fault) or at in line.endings,
@@ -193,10 +200,11 @@ def _events(states: list[tuple[int, Any]], decided: np.ndarray) -> dict[int, tup
 def _replayed(
     run: Run, path: Path, options: LogOptions, span_s: tuple[float, float]
 ) -> Iterator[Tick]:
-    replayer = Replayer(run)
+    replayer, recordings = Replayer(run), dict[str, int]()
     with open_steps(path, options) as steps:
+        notes = steps.notes
         for step in (each for each in steps.until(span_s[1]) if each.time_s >= span_s[0]):
-            replayer.decide(step, replayer.look(step), steps.is_own)
+            moment = replayer.decide(step, replayer.look(step), steps.is_own)
             mask, latent, decision = replayer.thought
             frame = step.frame
             if frame is not None:
@@ -211,7 +219,11 @@ def _replayed(
                 decision,
                 step.odometry,
                 step.action,
+                race=recordings.setdefault(step.log, len(recordings) + 1),
                 fault=str(fault),
                 is_last=bool(step.ending),
                 is_recorded=False,
+                is_trained_on=moment.trained_on,
+                told_steer=moment.told_steer,
+                notes=(*notes, *replayer.notes),
             )

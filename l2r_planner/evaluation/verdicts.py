@@ -1,13 +1,15 @@
-"""Why a fault happened, and what to do about it."""
+"""Why a fault happened."""
 
-import shlex
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
 
+from l2r_planner.core.plan import Plan
 from l2r_planner.core.types import KPH_PER_MPS
+from l2r_planner.core.wording import rule_words
 from l2r_planner.evaluation.evidence import Evidence
 from l2r_planner.evaluation.ticks import Tick
 from l2r_planner.learning.agent import Agent, Mind
@@ -25,19 +27,14 @@ class Cause(StrEnum):
     UNCLEAR = "unclear"
 
 
-class Names(NamedTuple):
-    """As the user gave them."""
-
-    run: str
-    log: str = ""
-    track: str = ""
-
-
 class Verdict(NamedTuple):
     cause: Cause
     evidence: list[str]
-    advice: str
-    command: str
+    span: str
+    """The seconds that it rests on, in words."""
+    cited: list[int]
+    """The episodes behind those decisions, the most cited first."""
+    plan: Plan | None
 
 
 _BY_GATE = {
@@ -49,7 +46,6 @@ _WAIT_S, _DELAY_S, _DELAY_FIT = 0.35, 0.25, 1.5
 _UNSURE, _RAGGED, _LOST, _FAMILIAR = 0.5, 0.2, 0.3, 0.73
 _MISFIT_RAD, _BETTER, _SHIFT_M, _BOLD = 0.2, 2.0, 16.0, 1.25
 _SHORTFALL_MPS2, _HARD_MPS2 = 3.0, 7.0
-_BLAMED = 3
 
 
 def _late(seen: Evidence) -> str | None:
@@ -66,7 +62,8 @@ def _late(seen: Evidence) -> str | None:
 
 def _bad_mask(seen: Evidence) -> str | None:
     if seen.unsure_share > _UNSURE:
-        return f"The U-Net was undecided on an area {seen.unsure_share:.0%} of the road's."
+        size = "larger than" if seen.unsure_share > 1 else "over half as large as"
+        return f"The U-Net could not tell road from the rest in an area {size} the road it found."
     if seen.ragged_share > _RAGGED:
         return f"{seen.ragged_share:.0%} of the masks was holes, or pieces apart from the road."
     return None
@@ -86,8 +83,8 @@ def _wrong_place(seen: Evidence) -> str | None:
 def _bad_memory(seen: Evidence) -> str | None:
     if (found := seen.placing) and found.shifted_misfit > _MISFIT_RAD:
         return (
-            f"The road is {found.shifted_misfit:.2f} rad off the remembered lap, and no other "
-            "place within 100 m fits it."
+            f"The road's direction is {math.degrees(found.shifted_misfit):.0f} degrees off the "
+            "remembered lap's, and no other place within 100 m fits it."
         )
     if seen.boldness > _BOLD:
         return f"The cited memories allowed {seen.boldness:.1f} times the speed that the views do."
@@ -104,15 +101,13 @@ def _unfamiliar(seen: Evidence) -> str | None:
 
 def _overdriven(seen: Evidence) -> str | None:
     if seen.shortfall_mps2 > _SHORTFALL_MPS2:
-        return (
-            f"The car slowed or turned {seen.shortfall_mps2:.1f} m/s^2 less than it was asked to."
-        )
+        return f"The car slowed or turned {seen.shortfall_mps2:.1f} m/s² less than it was asked to."
     return None
 
 
 def _at_the_limit(seen: Evidence) -> str | None:
     if seen.cornering_mps2 > _HARD_MPS2:
-        return f"It cornered at {seen.cornering_mps2:.1f} m/s^2."
+        return f"It cornered at {seen.cornering_mps2:.1f} m/s²."
     return None
 
 
@@ -137,8 +132,8 @@ def weigh(seen: Evidence) -> tuple[Cause, list[str]]:
 
 
 class Judge:
-    def __init__(self, run: Run, names: Names) -> None:
-        self._run, self._names = run, names
+    def __init__(self, run: Run) -> None:
+        self._run = run
         self._kept = {each.number: each for each in run.kept_generations()}
         self._current = run.trained().number
         self._agent = lru_cache(2)(lambda number: Agent(self._kept[number], run.config))
@@ -166,42 +161,12 @@ class Judge:
         first, decision = seen.approach[-1], seen.approach[-1].decision
         if first.odometry.speed_mps >= 0:
             kph = first.odometry.speed_mps / scale.time * KPH_PER_MPS
-            evidence.append(f"Just before, it did {kph:.0f} km/h; {decision.reason}.")
+            evidence.append(
+                f"Just before, the car did {kph:.0f} km/h. The planner drove "
+                f"{rule_words(decision.rule)}, and its speed was held by {decision.held_by}."
+            )
+        if not last.is_recorded:
+            evidence.append("The log's own driver had the controls, and not this run.")
         span = " to ".join(f"{seen.recent[at].time_s / scale.time:.1f}" for at in (0, -1))
-        return Verdict(cause, evidence, *self._next_step(cause, seen, span))
-
-    def _next_step(self, cause: Cause, seen: Evidence, span: str) -> tuple[str, str]:
-        run, log, track = (shlex.quote(each) if each else "" for each in self._names)
-        if cause is Cause.BAD_MASK:
-            advice = (
-                f"Check the lens and the exposure, or label the frames from {span} s and retrain."
-            )
-            return (
-                advice,
-                f"l2r-planner import {log or 'BAG'} --out DATASET && l2r-planner label DATASET",
-            )
-        if cause is Cause.UNFAMILIAR:
-            return (
-                "Record some slow, clean drives here, and add them.",
-                f"l2r-planner episodes add {run} DATASET",
-            )
-        if cause is Cause.BAD_MEMORY:
-            cited = Counter(
-                t.decision.support[0].episode for t in seen.recent if t.decision.support
-            )
-            blamed = " ".join(str(number) for number, _ in cited.most_common(_BLAMED))
-            return (
-                "Look at the episodes that it cited most, and forget them if they are wrong.",
-                f"l2r-planner episodes forget {run} {blamed}",
-            )
-        if cause is Cause.WRONG_PLACE:
-            advice = "Check the odometry. Set racing.places=false, or practise this circuit anew."
-            return advice, f"l2r-planner practice {run} --track {track or 'TRACK'} --out RUN"
-        if cause is Cause.TOO_FAST:
-            name = {"racing": "racing.pace", "imitation": "imitation.pace"}.get(
-                self._run.config.planner.kind, "planner.cruise_kph"
-            )
-            return f"Check the tyres, the brakes and the surface, or lower {name}.", ""
-        if cause is Cause.UNCLEAR:
-            return f"Step through {span} s, and look at the memories that it cited.", ""
-        return "Check the car's nodes, their rates and their latency.", "l2r-planner doctor"
+        cited = Counter(t.decision.support[0].episode for t in seen.recent if t.decision.support)
+        return Verdict(cause, evidence, span, [n for n, _ in cited.most_common()], last.plan)

@@ -28,14 +28,11 @@ class Album:
         self._run, self._tiler, self._count = run, tiler, run.episode_count()
         self._numbers: dict[Point, int] = {}
         self._claimed: dict[Point, float] = {}
-        self.unknown: set[int] = set()
-        """The episodes that were cited, and that the run does not have."""
 
-    def number(self, point: Point, steer: float | None = None) -> int | None:
+    def number(self, point: Point, steer: float | None = None) -> int:
         """`steer` is what a log says of the point, which tells whether it means this run."""
         if not 0 <= point.episode < self._count:
-            self.unknown.add(point.episode)
-            return None
+            raise self._foreign()
         if steer is not None:
             self._claimed[point] = steer
         return self._numbers.setdefault(point, len(self._numbers))
@@ -58,7 +55,10 @@ class Album:
                 wrong += point in self._claimed and not abs(self._claimed[point] - steer) < 1e-3
                 yield self._numbers[point], np.packbits(self._tiler.mask(mask), -1)
         if wrong > _MOST_WRONG * len(self._claimed):
-            raise LogError(
-                f"the log's decisions cite memories that {self._run.path} does not hold; "
-                "give the run that drove it"
-            )
+            raise self._foreign()
+
+    def _foreign(self) -> LogError:
+        return LogError(
+            f"the log's decisions cite memories that {self._run.path} does not hold; "
+            "give the run that drove it, as it was after the drive"
+        )

@@ -51,10 +51,11 @@ def figures(run: Run, mind: Mind, album: Album, tiler: Tiler) -> dict[str, Any]:
     nearest = around[0][:_RANKED]
     low, high = np.percentile(points.plane, [0.2, 99.8], axis=0)
     shares = ((points.plane - low) / np.maximum(high - low, 1e-9)).clip(0, 0.9999)
+    usual = np.percentile(points.values, [2, 98])
     return told | {
         "points": len(points.values),
         "valueName": points.value_name,
-        "valueRange": np.percentile(points.values, [2, 98]),
+        "valueRange": usual if np.ptp(usual) else [points.values.min(), points.values.max()],
         "axes": points.axes,
         "neighbours": [[card(at, row[0]) for at in row] for row in rows],
         "ranks": [min(rank, len(around[0])) for rank in RANKS],

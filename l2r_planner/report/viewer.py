@@ -1,27 +1,22 @@
 """The data of the lap viewer. It goes through a drive once, and keeps no frame for long."""
 
-import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-import numpy as np
-
 from l2r_planner.core.errors import LogError
-from l2r_planner.core.types import KPH_PER_MPS, Decision, Ints
+from l2r_planner.core.types import KPH_PER_MPS, Decision, Pixels
+from l2r_planner.core.wording import rule_words, source_words
 from l2r_planner.evaluation.evidence import FILMED_STEPS, HISTORY_STEPS
 from l2r_planner.evaluation.ticks import Tick
-from l2r_planner.evaluation.verdicts import Judge
-from l2r_planner.memory.racing import RacingMemory
+from l2r_planner.evaluation.verdicts import Judge, Verdict
 from l2r_planner.perception.horizon import COLUMNS, focal_px
 from l2r_planner.report.album import Album, Point
-from l2r_planner.report.lap_map import Trace, lap_map
+from l2r_planner.report.overview import Overview
 from l2r_planner.report.rebuilt import Rebuilder
-from l2r_planner.report.sector_times import sector_times
-from l2r_planner.report.sheets import Tiler, frame_sheet, mask_sheet
-from l2r_planner.sim.car import GRIP_MPS2
+from l2r_planner.report.sheets import FAR_QUALITY, Tiler, frame_sheet, mask_sheet
 from l2r_planner.store.run import Run
 
 PER_CHUNK, MAX_STEPS, MAX_VERDICTS = 32, 60_000, 200
@@ -31,24 +26,20 @@ _SHOWN_POINTS = 5
 class Viewer:
     def __init__(self, run: Run, judge: Judge, album: Album, tiler: Tiler) -> None:
         self._run, self._judge, self._album, self._tiler = run, judge, album, tiler
-        self._scale, self._rebuilder = run.config.scale, Rebuilder(run)
+        self._scale, self.rebuilder = run.config.scale, Rebuilder(run)
         self._history: deque[Tick] = deque(maxlen=HISTORY_STEPS)
-        self._rows: list[tuple[float, ...]] = []
-        self._tracks: set[str] = set()
-        self._is_recorded, self._fault_count = True, 0
-        self.faults: list[dict[str, Any]] = []
-
-    def __len__(self) -> int:
-        return len(self._rows)
+        self.overview = Overview(run, judge.mind())
+        self.verdicts: list[tuple[int, str, Verdict]] = []
+        """Each with its step and its fault."""
 
     def chunks(self, ticks: Iterable[Tick]) -> Iterator[dict[str, Any]]:
         taken, tiler = map(self._taken, ticks), self._tiler
-        while chunk := list(islice(taken, PER_CHUNK)):
-            rebuilt = self._rebuilder.masks([(tick.generation, tick.latent) for tick in chunk])
+        while part := list(islice(taken, PER_CHUNK)):
+            chunk, frames, fars = zip(*part, strict=True)
+            rebuilt = self.rebuilder.masks([(tick.generation, tick.latent) for tick in chunk])
             yield {
-                "frames": frame_sheet(
-                    [tiler.frame(None) if t.frame is None else t.frame for t in chunk]
-                ),
+                "frames": frame_sheet(frames),
+                "fars": frame_sheet(fars, FAR_QUALITY),
                 "masks": mask_sheet(
                     [tiler.mask(each) for each in (*(t.mask for t in chunk), *rebuilt)]
                 ),
@@ -58,71 +49,23 @@ class Viewer:
                 ],
             }
 
-    def summary(self) -> dict[str, Any]:
-        """Once all chunks are made."""
-        if not self._rows:
-            raise LogError("there is no decision to show; check --start and --end")
-        rows, memory = np.array(self._rows), self._judge.mind().memory
-        trace = Trace(rows[:, 0], rows[:, 1], rows[:, 2], rows[:, 3:6], rows[:, 6] > 0)
-        grip_mps2 = memory.car.usable_grip_mps2 if isinstance(memory, RacingMemory) else GRIP_MPS2
-        track = min(self._tracks) if len(self._tracks) == 1 else ""
-        notes = sorted(self._rebuilder.lacks)
-        if not self._is_recorded:
-            notes.append(
-                "This log holds no decisions. These were made for the report, by replay; "
-                "the car did as its own driver said."
-            )
-        if self._fault_count > len(self.faults):
-            notes.append(f"Of {self._fault_count} faults, the first {MAX_VERDICTS} are judged.")
-        return {
-            "times": trace.times_s / self._scale.time,
-            "speeds": trace.speeds_mps / self._scale.time,
-            "familiarity": rows[:, 7],
-            "lasts": np.flatnonzero(trace.lasts),
-            "map": lap_map(trace, track, grip_mps2, self._scale),
-            "sectors": self._sectors(rows[:, 8].astype(int), trace),
-            "faults": self.faults,
-            "recorded": self._is_recorded,
-            "notes": notes,
-        }
-
-    def _sectors(self, met: Ints, trace: Trace) -> dict[str, Any] | None:
-        sectors, time = self._judge.mind().sectors, self._scale.time
-        if sectors is None or met.max() < 0:
-            return None
-        rows = sector_times(met, trace.times_s / time, trace.lasts, sectors.times_s / time)
-        return {"met": met, "rows": rows}
-
-    def _taken(self, tick: Tick) -> Tick:
-        """With its frame made small."""
-        if len(self._rows) == MAX_STEPS:
+    def _taken(self, tick: Tick) -> tuple[Tick, Pixels, Pixels]:
+        """Without its frame, and that frame's two tiles."""
+        if len(self.overview) == MAX_STEPS:
             raise LogError(
                 f"the drive is over the limit of {MAX_STEPS:,} steps; use --start and --end"
             )
-        history, familiarity = self._history, tick.decision.familiarity
+        history = self._history
         history.append(tick)
         if len(history) > FILMED_STEPS:
             history[-FILMED_STEPS - 1] = replace(history[-FILMED_STEPS - 1], frame=None)
-        self._fault_count += bool(tick.fault)
-        if tick.fault and len(self.faults) < MAX_VERDICTS:
-            verdict = self._judge.verdict(list(history))._asdict()
-            self.faults.append({"step": len(self._rows), "fault": tick.fault, **verdict})
+        if tick.fault and len(self.verdicts) < MAX_VERDICTS:
+            verdict = self._judge.verdict(list(history))
+            self.verdicts.append((len(self.overview), tick.fault, verdict))
         if tick.is_last:
             history.clear()
-        self._tracks.add(tick.track)
-        self._is_recorded &= tick.is_recorded
-        spot = tick.spot or (math.nan,) * 3
-        self._rows.append(
-            (
-                tick.time_s,
-                *tick.odometry,
-                *spot,
-                tick.is_last,
-                math.nan if familiarity is None else familiarity,
-                -1 if tick.decision.sector is None else tick.decision.sector,
-            )
-        )
-        return replace(tick, frame=None if tick.frame is None else self._tiler.frame(tick.frame))
+        self.overview.add(tick)
+        return replace(tick, frame=None), self._tiler.frame(tick.frame), self._tiler.far(tick.frame)
 
     def _told(self, tick: Tick) -> dict[str, Any]:
         decision, scale = tick.decision, self._scale
@@ -146,12 +89,12 @@ class Viewer:
         return {
             "action": decision.action,
             "applied": tick.applied,
-            "rule": decision.rule,
-            "bound": decision.bound,
+            "rule": rule_words(decision.rule),
+            "held": decision.held_by,
             "survived": decision.survived_mps and decision.survived_mps / scale.time,
             "station": decision.station_m and decision.station_m / scale.length,
             "generation": tick.generation,
-            "rejected": decision.rejected,
+            "rejected": [(source_words(source), *action) for source, *action in decision.rejected],
             "support": support,
             "path": self._in_frame(decision),
         }

@@ -4,12 +4,18 @@ const stored = (id) => JSON.parse(byId(id).textContent);
 const report = stored("report");
 const { layout } = report;
 const INK = "#1c2330", GREY = "#8a94a6", BLUE = "#2563c9", RED = "#c0392b", AMBER = "#c77700";
-const KPH = 3.6, KEPT_PICTURES = 80;
+const KPH = 3.6, KEPT_PICTURES = 100;
 
 function element(tag, className, ...children) {
   const made = Object.assign(document.createElement(tag), { className });
   made.append(...children);
   return made;
+}
+
+// Those that have no text are left out.
+function listFacts(list, facts) {
+  list.replaceChildren(...Object.entries(facts).filter(([, text]) => text)
+    .flatMap(([name, text]) => [element("dt", "", name), element("dd", "", text)]));
 }
 
 const fixed = (value, digits) => (value == null ? "unknown" : value.toFixed(digits));
@@ -18,6 +24,11 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 const span = (values) => values.reduce(
   ([low, high], each) => (each == null ? [low, high] : [Math.min(low, each), Math.max(high, each)]),
   [Infinity, -Infinity]);
+
+// Enough to tell the ends of the memory's range of values apart.
+const [LOW_VALUE, HIGH_VALUE] = report.figures.valueRange ?? [0, 1];
+const VALUE_DIGITS = HIGH_VALUE > LOW_VALUE ? Math.max(0, Math.min(3, Math.ceil(1 - Math.log10(HIGH_VALUE - LOW_VALUE)))) : 0;
+const valueColour = (value) => heat(HIGH_VALUE > LOW_VALUE ? (value - LOW_VALUE) / (HIGH_VALUE - LOW_VALUE) : 0.5);
 
 // From blue through sand to red, as the paper colours values.
 function heat(share) {
@@ -97,13 +108,12 @@ async function memoryCard({ mask, episode, step, mirrored, distance, value, stee
   const sheet = mask == null ? null : await albumSheet(mask);
   const lines = [
     `episode ${episode}, step ${step}`,
-    (report.planner === "racing" ? `${fixed(value, 0)} km/h` : `value ${fixed(value, 1)}`)
+    (report.planner === "racing" ? `${fixed(value, 0)} km/h` : `value ${fixed(value, Math.max(VALUE_DIGITS, 1))}`)
       + (steer == null ? "" : `, steer ${signed(steer)}`),
     steer == null ? "the fastest clean pass here" : `distance ${fixed(distance, 2)}${mirrored ? ", mirrored" : ""}`,
   ];
   const card = element("div", "card", element("b", "", heading),
     tileCanvas(sheet, mask % layout.perSheet, layout.mask, "mask"), ...lines.map((each) => element("div", "", each)));
-  const [low, high] = report.figures.valueRange ?? [0, 1];
-  card.style.borderTopColor = heat((value - low) / (high - low));
+  card.style.borderTopColor = valueColour(value);
   return card;
 }

@@ -59,17 +59,19 @@ function drawCurves() {
 }
 
 async function drawLatentSpace() {
-  const { size: [columns, rows], masks } = figures.cells, [low, high] = figures.valueRange;
+  const { size: [columns, rows], masks } = figures.cells;
   const sheets = await Promise.all(masks.map(([, , number]) => albumSheet(number)));
   const { pen, width, wide, high: tall, at } = frameOf(byId("latent"), `${figures.points.toLocaleString("en")} points`, figures.axes);
   masks.forEach(([column, row, number, value], n) => {
     const place = [...at(column / columns, (row + 1) / rows), wide / columns - 3, tall / rows - 3];
     tile(pen, sheets[n], number % layout.perSheet, layout.mask, ...place);
-    Object.assign(pen, { globalCompositeOperation: "multiply", fillStyle: heat((value - low) / (high - low)) });
+    Object.assign(pen, { globalCompositeOperation: "multiply", fillStyle: valueColour(value) });
     pen.fillRect(...place);
     pen.globalCompositeOperation = "source-over";
   });
-  colourKey(pen, width - 260, 17, fixed(low, 0), `${fixed(high, 0)} ${figures.valueName}`);
+  const [low, high] = figures.valueRange.map((each) => fixed(each, VALUE_DIGITS));
+  if (low === high) label(pen, `all have the same ${figures.valueName}: ${low}`, width - MARGIN.right, 17, "right");
+  else colourKey(pen, width - 260, 17, low, `${high} ${figures.valueName}`);
 }
 
 function drawPopulation() {

@@ -6,7 +6,7 @@ async function drawAll() {
     await drawLatentSpace();
   }
   if (drive) {
-    cursors = [drawMap(go), drawTimeline(go)];
+    cursors = [drive.map && drawMap(go), drawTimeline(go), drive.steering && drawSteering(go)].filter(Boolean);
     if (drive.sectors && drive.map) drawSectors();
     await go(now);
   }
@@ -15,8 +15,13 @@ async function drawAll() {
 async function start() {
   const hide = (selector, hidden) => document.querySelectorAll(selector).forEach((each) => { each.hidden = hidden; });
   document.title = byId("title").textContent = report.names.filter(Boolean).join(" on ");
-  byId("about").textContent = `${report.planner}, generation ${report.generation}`
-    + (drive ? `; ${drive.faults.length} ${drive.faults.length === 1 ? "fault" : "faults"}` : "");
+  const generations = [...new Set(drive?.races.flatMap((race) => race.generations))];
+  byId("about").textContent = [
+    report.planner, `generation ${generations.length ? generations.join(" and ") : report.generation}`,
+    report.conditions && `${report.conditions} conditions`, report.given.length && counted(report.given.length, "changed setting"),
+    drive && counted(drive.races.reduce((sum, { faults }) => sum + faults, 0), "fault"),
+  ].filter(Boolean).join(", ");
+  showOrigin();
   hide(".driven", !drive);
   hide("#undriven", Boolean(drive));
   hide(".remembered", !figures.points);
@@ -24,9 +29,14 @@ async function start() {
   document.querySelectorAll(".value-name").forEach((each) => each.append(figures.valueName?.split(",")[0] ?? ""));
   if (drive) {
     byId("notes").append(...drive.notes.map((each) => element("li", "", each)));
-    Object.assign(byId("scrub"), { max: drive.times.length - 1, oninput: ({ target }) => go(+target.value) });
+    Object.assign(byId("scrub"), { max: LAST, oninput: ({ target }) => go(+target.value) });
     byId("play").onclick = togglePlay;
+    Object.assign(byId("tint"), { checked: !IS_CIRCUIT, onchange: () => go(now) });
     document.addEventListener("keydown", onKey);
+    document.addEventListener("scroll", onScroll);
+    hide("#map-figure, #corner-losses", !drive.map);
+    hide("#steering-figure", !drive.steering);
+    if (!drive.map) document.querySelector(".stage").append(byId("steering-figure"));
     showVerdicts();
     showCorners();
     if (drive.sectors) showSectors();

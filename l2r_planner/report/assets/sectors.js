@@ -13,10 +13,10 @@ function showSectors() {
 
 function drawSectors() {
   const { pen, width, height } = surface(byId("sector-map")), { met, rows } = drive.sectors;
-  const places = drive.map.places.map(fitted(drive.map, width, height)), lasts = new Set(drive.lasts);
+  const places = drive.map.places.map(fitted(drive.map, width, height));
   pen.lineCap = "round";
   for (let step = 1; step < places.length; step++) {
-    if (!lasts.has(step - 1)) line(pen, [places[step - 1], places[step]], sectorColour(met[step]), 4);
+    if (!LASTS.has(step - 1)) line(pen, [places[step - 1], places[step]], sectorColour(met[step]), 4);
   }
   Object.assign(pen, { strokeStyle: "#fff", lineWidth: 4, textAlign: "center" });
   for (const { number, step, best } of rows.filter((each) => each.passes)) {

@@ -1,36 +1,40 @@
-// One step of the drive, and the verdicts and corners that lead to steps.
-const BOUNDS = {
-  bend: "a bend in the planned line", unseen: "the road that it cannot see yet",
-  survived: "the speed that memory survived", power: "the motor's power",
-  unfamiliar: "an unfamiliar view", driver: "the demonstrated speed", no_road: "no road in sight",
-};
-const LEAD_S = 1.5, SHOWN_CORNERS = 30;
+// One step of the drive.
+const LEAD_S = 1.5, ZOOM = 2.5, ZOOM_ROOM = 0.15;
 const chunks = new Map();
-let cursors = [], now = 0, isDrawing = false, playing = null;
+let cursors = [], now = 0, drawing = null, shownFault = null;
 
 function chunkAt(number) {
   if (chunks.size > 40) chunks.clear();
   if (!chunks.has(number)) chunks.set(number, stored(`chunk-${number}`));
   const chunk = chunks.get(number);
-  return Promise.all([chunk.steps, ...["frames", "masks"].map((part) => picture(`${part}-${number}`, () => chunk[part]))]);
+  return Promise.all([chunk.steps, ...["frames", "fars", "masks"].map((part) => picture(`${part}-${number}`, () => chunk[part]))]);
 }
 
 // Steps that are asked for while one is being drawn are skipped, all but the last.
-async function go(step) {
-  now = Math.max(0, Math.min(drive.times.length - 1, step));
+function go(step) {
+  now = Math.max(0, Math.min(LAST, step));
   byId("scrub").value = now;
-  if (isDrawing) return;
-  isDrawing = true;
-  for (let shown = null; shown !== now;) await show(shown = now);
-  isDrawing = false;
+  drawing ??= (async () => {
+    for (let shown = null; shown !== now;) await show(shown = now);
+    drawing = null;
+  })();
+  return drawing;
+}
+
+// A moment before a fault, but not before the drive that it ended.
+function leadUpTo(fault) {
+  let step = fault;
+  while (step > 0 && !LASTS.has(step - 1) && !drive.faults.some((each) => each.step === step - 1)
+    && drive.times[fault] - drive.times[step] < LEAD_S) step--;
+  return step;
 }
 
 async function show(step) {
-  const [steps, frames, masks] = await chunkAt(Math.floor(step / layout.perChunk));
+  const [steps, frames, fars, masks] = await chunkAt(Math.floor(step / layout.perChunk));
   const number = step % layout.perChunk, told = steps[number];
   const cards = await Promise.all(told.support.map(([mask, episode, at, mirrored, distance, value, steer], rank) =>
     memoryCard({ mask, episode, step: at, mirrored, distance, value, steer }, roleOf(told, rank))));
-  drawCamera(frames, number, told.path);
+  drawCamera([frames, fars, masks], number, told.path);
   for (const [id, at] of [["mask", number], ["rebuilt", steps.length + number]]) {
     const { pen, width, height } = surface(byId(id));
     tile(pen, masks, at, layout.mask, 0, 0, width, height);
@@ -40,37 +44,68 @@ async function show(step) {
   byId("support").replaceChildren(...cards);
   showFacts(step, told);
   showActions(told);
+  showVerdict(step);
   cursors.forEach((cursor) => cursor(step));
-  byId("clock").value = `${fixed(drive.times[step], 1)} s, step ${step + 1} of ${drive.times.length}`;
+  const race = drive.races.length > 1 ? `${drive.races[raceAt(step)].name}, ` : "";
+  byId("clock").value = `${race}${fixed(drive.times[step], 1)} s, step ${step + 1} of ${drive.times.length}`;
 }
 
-function roleOf({ rule }, rank) {
+function showVerdict(step) {
+  const next = drive.faults.find((each) => each.step >= step);
+  const fault = next && leadUpTo(next.step) <= step ? next : null;
+  if (fault !== shownFault) byId("verdict").replaceChildren(...(fault ? [verdictCard(fault)] : []));
+  shownFault = fault;
+}
+
+function roleOf({ support }, rank) {
   if (report.planner !== "racing") return rank ? `Neighbour ${rank + 1}` : "Weighs most";
-  const roles = [...(rule === "practised" ? ["This place"] : []), "Set the safe speed"];
-  return roles[rank] ?? "Similar view";
+  const isPlace = support[0].at(-1) == null; // A place has no view's steering.
+  return [...(isPlace ? ["This place"] : []), "Set the safe speed"][rank] ?? "Similar view";
 }
 
-function drawCamera(frames, number, path) {
+function drawCamera([frames, fars, masks], number, path) {
   const { pen, width, height } = surface(byId("camera"));
   const wide = Math.min(width, height * layout.aspect), high = wide / layout.aspect;
+  const band = (top, bottom) => [0, top * high, wide, (bottom - top) * high];
   pen.translate((width - wide) / 2, (height - high) / 2);
-  tile(pen, frames, number, layout.frame, 0, 0, wide, high);
-  pen.rect(0, 0, wide, high * layout.bottom);
+  pen.imageSmoothingQuality = "high";
+  tile(pen, frames, number, layout.frame, ...band(0, 1));
+  tile(pen, fars, number, layout.far, ...band(...layout.farRows));
+  pen.save();
+  pen.rect(...band(0, layout.bottom));
   pen.clip();
+  if (byId("tint").checked) {
+    const tint = tileCanvas(masks, number, layout.mask), brush = tint.getContext("2d");
+    Object.assign(brush, { globalCompositeOperation: "multiply", fillStyle: "#004a66" }).fillRect(0, 0, ...layout.mask);
+    pen.globalCompositeOperation = "screen";
+    pen.drawImage(tint, ...band(layout.top, layout.bottom));
+    pen.globalCompositeOperation = "source-over";
+  }
   line(pen, path.map(([x, y]) => [x * wide, y * high]), "#ffe14d", 2.5);
+  pen.restore();
+  if (1 - layout.bottom < ZOOM_ROOM) return;
+  // Over the bonnet, which hides no road.
+  const tall = ZOOM * band(...layout.farRows)[3];
+  pen.beginPath();
+  pen.rect(...band(layout.bottom, 1));
+  pen.clip();
+  pen.fillStyle = "#111";
+  pen.fill();
+  tile(pen, fars, number, layout.far, (wide * (1 - ZOOM)) / 2, high - tall, ZOOM * wide, tall);
+  label(pen, "the far road, enlarged", 4, high - tall - 3, "left", "#fff");
 }
 
-function showFacts(step, { rule, bound, survived, station, generation }) {
+function showFacts(step, { rule, held, survived, station, generation }) {
   const speed = drive.speeds[step], limit = drive.map?.limits[step], familiar = drive.familiarity[step];
-  const facts = {
-    Speed: speed == null ? "unknown" : `${fixed(speed * KPH, 1)} km/h${limit ? `, ${percent(speed / limit)} of the limit` : ""}`,
-    "Held by": Object.hasOwn(BOUNDS, bound) ? BOUNDS[bound] : bound ?? "cruise control",
-    Familiarity: familiar == null ? "not measured" : `${percent(familiar)}${familiar < 0.5 ? ": unfamiliar" : ""}`,
-    Survived: survived == null ? "not measured" : `${fixed(survived * KPH, 1)} km/h in such views`,
-    Rule: `${rule}${station == null ? "" : ` at ${fixed(station, 0)} m`}, generation ${generation ?? "unknown"}`,
-    ...(drive.sectors && { Sector: drive.sectors.met[step] < 0 ? "out of set" : `${drive.sectors.met[step]}` }),
-  };
-  byId("facts").replaceChildren(...Object.entries(facts).flatMap(([name, text]) => [element("dt", "", name), element("dd", "", text)]));
+  listFacts(byId("facts"), {
+    Speed: speed != null && `${fixed(speed * KPH, 1)} km/h${limit ? `, ${percent(speed / limit)} of the limit` : ""}`,
+    "Held by": held,
+    Familiarity: familiar != null && `${percent(familiar)}${familiar < 0.5 ? ": unfamiliar" : ""}`,
+    "Best so far": survived != null && `${fixed(survived * KPH, 1)} km/h in such views`,
+    Drives: `${rule}${station == null ? "" : `, at ${fixed(station, 0)} m`}`,
+    Generation: generation != null && `${generation}`,
+    Sector: drive.sectors && (drive.sectors.met[step] < 0 ? "out of set" : `${drive.sectors.met[step]}`),
+  });
 }
 
 function showActions({ action, applied, rejected }) {
@@ -83,7 +118,7 @@ function showActions({ action, applied, rejected }) {
   const differs = applied[0] != null && applied.some((value, n) => Math.abs(value - action[n]) > 0.005);
   const options = [
     ["Chosen", ...action, BLUE, true],
-    ...(differs ? [[drive.recorded ? "Sent to the car" : "The recorded driver", ...applied, RED, true]] : []),
+    ...(differs ? [[APPLIED, ...applied, RED, true]] : []),
     ...rejected.map(([source, steer, accel]) => [`Rejected: ${source}`, steer, accel, AMBER, false]),
   ];
   [...options].reverse().forEach(([, steer, accel, colour, isFilled]) => dot(pen, ...at(steer, accel), 5, colour, isFilled));
@@ -92,56 +127,4 @@ function showActions({ action, applied, rejected }) {
     title.style.color = colour;
     return element("li", "", title, element("div", "", `steer ${signed(steer)}, pedal ${signed(accel)}`));
   }));
-}
-
-const row = (tag, cells) => element("tr", "", ...cells.map((each) => element(tag, "", each)));
-
-function jump(text, step) {
-  return Object.assign(element("button", "", text), {
-    onclick: () => { go(step); byId("viewer").scrollIntoView(); },
-  });
-}
-
-function showVerdicts() {
-  const cards = drive.faults.map(({ step, fault, cause, evidence, advice, command }) => {
-    const before = drive.times.findIndex((time) => time >= drive.times[step] - LEAD_S);
-    return element("div", "verdict",
-      element("h3", "", `${fixed(drive.times[step], 1)} s, ${fault.replaceAll("_", " ")}: ${cause}`, jump("Show", Math.min(before, step))),
-      element("ul", "", ...evidence.map((each) => element("li", "", each))),
-      element("p", "", element("b", "", "Next: "), advice, " ", ...(command ? [element("code", "", command)] : [])));
-  });
-  byId("verdicts").append(...(cards.length ? cards : ["None."]));
-}
-
-function showCorners() {
-  const corners = [...(drive.map?.corners ?? [])].sort((a, b) => b.lost - a.lost).slice(0, SHOWN_CORNERS);
-  byId("corners-hint").textContent = corners.length
-    ? "Worst first. A corner runs from one peak of the limit speed to the next; passes from rest are left out."
-    : "No corner was driven from end to end.";
-  if (corners.length) byId("corners").append(row("th", ["Corner", "Lost a pass, s", "Apex, km/h", "Limit, km/h", "Passes"]));
-  byId("corners").append(...corners.map(({ number, step, lost, speed, limit, passes }) =>
-    row("td", [jump(`T${number}`, step), signed(lost), fixed(speed * KPH, 1), fixed(limit * KPH, 1), passes])));
-}
-
-function togglePlay() {
-  const advance = () => {
-    if (now + 1 >= drive.times.length) return togglePlay();
-    go(now + 1);
-    playing = setTimeout(advance, Math.min(1000 * (drive.times[now] - drive.times[now - 1]), 300));
-  };
-  clearTimeout(playing);
-  playing = playing ? null : setTimeout(advance);
-  byId("play").textContent = playing ? "Pause" : "Play";
-}
-
-function onKey(event) {
-  const stride = event.shiftKey ? 10 : 1, faults = drive.faults.map(({ step }) => step);
-  const steps = {
-    arrowright: now + stride, arrowleft: now - stride, home: 0, end: Infinity,
-    n: faults.find((step) => step > now) ?? now, p: faults.findLast((step) => step < now) ?? now,
-  };
-  const key = event.key.toLowerCase(), isPlay = key === " " && event.target.tagName !== "BUTTON";
-  if (event.ctrlKey || event.metaKey || event.altKey || !(isPlay || Object.hasOwn(steps, key))) return;
-  event.preventDefault();
-  isPlay ? togglePlay() : go(steps[key]);
 }
