@@ -52,6 +52,7 @@ def replay(
     mask: log.Mask = None,
     rate: log.Rate = None,
     hold: log.Hold = 1.0,
+    shift: log.Shift = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
     as_json: options.AsJson = False,
@@ -72,7 +73,7 @@ def replay(
         )
     topics: dict[str, Any] = {"camera": camera, "command": command, "odometry": odometry}
     reading = log.log_options(
-        runs[0].config.controls, rate, hold, runs[0].chosen, **topics, mask=mask
+        runs[0].config.controls, rate, hold, runs[0].chosen, shift, **topics, mask=mask
     )
     check_output(trace, REPLAY_TRACE, log=path, settings=config)
     replayers, rows = [replaying.Replayer(run, as_recorded) for run in runs], []

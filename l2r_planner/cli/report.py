@@ -31,6 +31,7 @@ def report(
     camera: log.Camera = None,
     command: log.Command = None,
     odometry: log.Odometry = None,
+    shift: log.Shift = None,
     sim: options.Sim = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
@@ -51,8 +52,10 @@ def report(
 
     if path and track:
         raise ConfigError("give --log or --track, not both")
-    if not path and (start or end or camera or command or odometry):
-        raise ConfigError("--start, --end, --camera, --command and --odometry are for --log")
+    if not path and (start or end or camera or command or odometry or shift):
+        raise ConfigError(
+            "--start, --end, --camera, --command, --odometry and --shift are for --log"
+        )
     if not track and conditions.lower() != REFERENCE:
         raise ConfigError("--conditions is for --track")
     settings = options.given_settings(config, assignments, sim)
@@ -60,7 +63,7 @@ def report(
     run.episode_count()
     check_output(out, PAGE, log=path, circuit=track, settings=config)
     topics: dict[str, Any] = {"camera": camera, "command": command, "odometry": odometry}
-    reading = log.log_options(run.config.controls, None, 1.0, run.chosen, **topics)
+    reading = log.log_options(run.config.controls, None, 1.0, run.chosen, shift, **topics)
     origin = Origin(agent, str(path or ""), track or "", settings, conditions.lower(), reading)
     with ExitStack() as stack:
         progress, ticks = stack.enter_context(progress_bars()), None

@@ -202,8 +202,9 @@ class Adviser:
     def _imported(self, log: str) -> tuple[list[Words], str]:
         if is_dataset(Path(log)):
             return [], log
-        dataset, topics = self._new("data"), self._origin.reading.topics
-        named = [f"--{role}={topic}" for role, topic in topics.items()]
+        dataset, reading = self._new("data"), self._origin.reading
+        named = [f"--{role}={topic}" for role, topic in reading.topics.items()]
+        named += [f"--shift={role}={shift_s}" for role, shift_s in reading.shifts_s.items()]
         return [["import", log, "--out", dataset, *named, *self._controls()]], dataset
 
     def _inspect(self) -> list[Words]:

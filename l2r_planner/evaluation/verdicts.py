@@ -40,7 +40,7 @@ class Verdict(NamedTuple):
 _BY_GATE = {
     Cause.BAD_MASK: ("black_frames", "frozen_frames", "wrong_camera", "no_road"),
     Cause.UNFAMILIAR: ("unfamiliar",),
-    Cause.LATE: ("stale_camera", "stale_odometry", "stale_command", "gate_stalled"),
+    Cause.LATE: ("stale_camera", "stale_odometry", "stale_command", "late_frames", "gate_stalled"),
 }
 _WAIT_S, _DELAY_S, _DELAY_FIT = 0.35, 0.25, 1.5
 _UNSURE, _RAGGED, _LOST, _FAMILIAR = 0.5, 0.2, 0.3, 0.73
