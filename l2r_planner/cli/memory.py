@@ -16,12 +16,17 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="List, add, forget or restore the episodes of a run.", no_args_is_help=True)
 RunPath = Annotated[str, Argument(metavar="RUN", help="A run's folder.")]
+Copy = Annotated[
+    Path | None, Option(metavar="RUN", help="Learn in a copy in this new folder; starter needs it.")
+]
 Numbers = Annotated[list[str], Argument(help="Episodes as they are listed, such as 3 or 10-14.")]
 
 
 @app.command("list")
 def list_(agent: RunPath, as_json: options.AsJson = False) -> None:
     """Each episode, where it came from, and whether it is forgotten."""
+    from l2r_planner.core.episode import NO_EPISODE
+
     run = options.trained_run(agent, {})
     generation = run.trained()
     episodes = [
@@ -30,10 +35,11 @@ def list_(agent: RunPath, as_json: options.AsJson = False) -> None:
             "phase": str(episode.phase),
             "steps": len(episode),
             "ending": str(episode.ending),
+            "damaged": episode is NO_EPISODE,
             "forgotten": number in generation.forgotten,
             "source": episode.source and episode.source._asdict(),
         }
-        for number, episode in enumerate(run.episodes())
+        for number, episode in enumerate(run.episodes(frozenset(range(run.episode_count()))))
     ]
     rows = [["Episode", "Phase", "Steps", "Ending", "Memory", "From"]]
     rows += [_row(each) for each in episodes]
@@ -49,24 +55,33 @@ def list_(agent: RunPath, as_json: options.AsJson = False) -> None:
 def add(
     agent: RunPath,
     datasets: Annotated[list[Path], Argument(help="Folders that `import` made.")],
+    out: Copy = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Learn the episodes of these datasets that the run lacks. Its U-Net stays as it is."""
+    """Learn what is new or corrected in these datasets. The run's U-Net stays as it is."""
+    from l2r_planner.learning.offer import check_usable, parts_of
     from l2r_planner.logs.dataset import Dataset
 
     run, opened = options.trained_run(agent, {}), [Dataset.open(path) for path in datasets]
+    check_usable(parts_of(opened), run.config)
     from l2r_planner.learning.demonstrations import learn_from
     from l2r_planner.learning.learner import Learner
 
+    run = run.continued_in(out or run.path)
     with progress_bars() as progress, run.writing(save_config=False):
+        before = run.trained().forgotten
         added = learn_from(run, Learner(run, progress), opened, progress, adds=True)
-    _tell(run, f"added {added} episodes", as_json, added=added)
+    replaced = len(run.trained().forgotten - before)
+    text = f"added {added} episodes" + f" in place of {replaced}" * bool(replaced)
+    _tell(run, text + ", and left the U-Net as it was" * bool(added), as_json, added=added)
 
 
 @app.command()
-def forget(agent: RunPath, episodes: Numbers, as_json: options.AsJson = False) -> None:
+def forget(
+    agent: RunPath, episodes: Numbers, out: Copy = None, as_json: options.AsJson = False
+) -> None:
     """Learn again without these episodes. Their files stay."""
-    _revise(agent, episodes, True, as_json)
+    _revise(agent, episodes, True, as_json, out)
 
 
 @app.command()
@@ -81,17 +96,21 @@ def rollback(
     as_json: options.AsJson = False,
 ) -> None:
     """Go back to an earlier generation, and forget the episodes that came after it."""
-    run = options.trained_run(agent, {})
-    with run.writing(save_config=False):
-        number = run.trained().number - 1 if to is None else to
-        run.roll_back(number)
+    from l2r_planner.store.recovery import roll_back
+    from l2r_planner.store.run import agent_path
+
+    run, number = roll_back(agent_path(agent), to)
     _tell(run, f"it drives as generation {number} did", as_json, restored=number)
 
 
-def _revise(agent: str, texts: list[str], forgets: bool, as_json: bool) -> None:
+def _revise(
+    agent: str, texts: list[str], forgets: bool, as_json: bool, out: Path | None = None
+) -> None:
     run = options.trained_run(agent, {})
+    numbers = _numbers(texts, run.episode_count())
+    run = run.continued_in(out or run.path)
     with progress_bars() as progress, run.writing(save_config=False):
-        numbers, before = _numbers(texts, run.episode_count()), run.trained().forgotten
+        before = run.trained().forgotten
         after = before | numbers if forgets else before - numbers
         if len(after) == run.episode_count():
             raise ConfigError("that would leave the run no episode at all")
@@ -117,6 +136,8 @@ def _row(told: dict[str, Any]) -> list[str]:
         "{log}, {start_s:.1f} to {end_s:.1f} s".format(**told["source"]) if told["source"] else ""
     )
     state = "forgotten" if told["forgotten"] else "kept"
+    if told["damaged"]:
+        return [str(told["episode"]), "", "", "damaged", state, ""]
     return [
         str(told["episode"]),
         told["phase"],

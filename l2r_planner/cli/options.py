@@ -65,12 +65,20 @@ BenchFolder = Annotated[Path, Option(help="Keeps the results; a second call goes
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
-def trained_run(agent: str, settings: dict[str, Any]) -> "Run":
-    """The run that AGENT names, for a command that a baseline cannot serve."""
+def is_baseline(agent: str) -> bool:
     from l2r_planner.evaluation.baselines import BASELINES
-    from l2r_planner.store.run import Run, agent_path
+    from l2r_planner.store.run import check_unambiguous
 
     if agent in BASELINES:
+        check_unambiguous(agent, "a baseline", "go to another folder for the baseline")
+    return agent in BASELINES
+
+
+def trained_run(agent: str, settings: dict[str, Any]) -> "Run":
+    """The run that AGENT names, for a command that a baseline cannot serve."""
+    from l2r_planner.store.run import Run, agent_path
+
+    if is_baseline(agent):
         raise ConfigError(
             f"the baseline {agent} has no nodes and no memory; use `l2r-planner evaluate {agent}`"
         )

@@ -1,5 +1,6 @@
 """`l2r-planner practice`."""
 
+import os
 import time
 from pathlib import Path
 from typing import Annotated
@@ -32,9 +33,12 @@ def practice(
     from l2r_planner.logs.dataset import Dataset
     from l2r_planner.sim.tracks import canonical_track
     from l2r_planner.sim.worlds import check_tracks
+    from l2r_planner.store.files import PARTIAL_SUFFIX, replacing
+    from l2r_planner.store.run import Run, is_run
 
-    settings = options.sector_settings(subgoals) | options.given_settings(config, assignments, sim)
-    source = options.trained_run(agent, settings | ({"training.device": device} if device else {}))
+    settings = options.given_settings(config, assignments, sim) | options.sector_settings(subgoals)
+    settings |= {"training.device": device} if device else {}
+    source = options.trained_run(agent, settings)
     if datasets := [Dataset.open(path) for path in sources or []]:
         check_usable(parts_of(datasets), source.config)
     elif source.config.subgoals.count:
@@ -46,7 +50,13 @@ def practice(
     from l2r_planner.learning.weights import device_of
 
     device_of(source.config)
-    run = source.continued_in(out)
+    # The mark lets the same command go on in a copy that it made, and was stopped in.
+    mark, origin = out / f"practising{PARTIAL_SUFFIX}", os.fsencode(source.path.resolve())
+    is_stopped = is_run(out) and mark.is_file() and mark.read_bytes() == origin
+    run = Run.open(out, settings) if is_stopped else source.continued_in(out)
+    if run is not source:
+        with replacing(mark) as file:
+            file.write(origin)
     scores, undone = [], run.trained().undone
     try:
         with progress_bars() as progress, local_rig(run, progress, save_config=False) as rig:
@@ -56,14 +66,16 @@ def practice(
                 scores.append(score)
                 progress("Steps", sum(each.steps for each in scores), steps)
     except KeyboardInterrupt:
-        note(f"Stopped. To go on from the last whole episode, give {out} as AGENT and as --out.")
+        note("Stopped. The same command goes on from the last whole episode.")
         raise
+    mark.unlink(missing_ok=True)
     generation = run.trained()
     laps_s = [time_s for score in scores for time_s in score.lap_times_s]
     result = {
         "steps": sum(score.steps for score in scores),
         "crashes": sum(score.infractions for score in scores),
         "wall_s": time.monotonic() - started_s,
+        "driving_s": sum(score.time_s for score in scores),
         "lap_times_s": laps_s,
         "circuits": len(generation.racing_memory().places),
         "updates_undone": generation.undone - undone,

@@ -2,9 +2,8 @@
 
 import time
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -21,13 +20,19 @@ from l2r_planner.cli.options import (
     sector_settings,
 )
 from l2r_planner.cli.output import answer, note, progress_bars
-from l2r_planner.core.errors import ConfigError
+from l2r_planner.core.progress import Progress
+
+if TYPE_CHECKING:
+    from l2r_planner.learning.schedule import Tally
+    from l2r_planner.learning.start import Start
+    from l2r_planner.logs.dataset import Dataset
 
 
 def train(
     out: Annotated[Path, Option(metavar="RUN", help="A new folder, or a run to go on with.")],
     preset: Annotated[
-        str | None, Option(help="racing, paper or imitation [racing; with only --from, imitation].")
+        str | None,
+        Option(help="racing, paper or imitation [racing; with only --from, what suits]."),
     ] = None,
     sources: Sources = None,
     subgoals: Subgoals = None,
@@ -46,48 +51,31 @@ def train(
     """Learn from scratch or from logs, or go on where a stopped run left off."""
     started_s = time.monotonic()
     from l2r_planner.learning.coverage import coverage
-    from l2r_planner.learning.offer import check_usable, parts_of, settings_from
-    from l2r_planner.learning.start import run_to_train
     from l2r_planner.logs.dataset import Dataset
-    from l2r_planner.sim.worlds import check_tracks
 
     flags: dict[str, Any] = {
         "training.tracks": track or None,
         "training.steps": steps,
         "training.seed": seed,
     }
-    settings = sector_settings(subgoals) | given_settings(config, assignments, sim)
+    settings = given_settings(config, assignments, sim) | sector_settings(subgoals)
     flags |= {"training.device": device}
     settings |= {name: value for name, value in flags.items() if value is not None}
     datasets = [Dataset.open(path) for path in sources or []]
-    run = run_to_train(
-        out, settings, preset, partial(settings_from, datasets) if datasets else None
-    )
-    training = run.config.training
-    check_tracks(run.config, training.tracks if training.steps else [])
-    if datasets:
-        check_usable(parts_of(datasets), run.config)
-    elif not training.steps and run.current() is None:
-        raise ConfigError(f"{out} was begun with --from; give that again to go on with it")
-
-    from l2r_planner.learning import loop
-    from l2r_planner.learning.local import local_rig
-
     try:
-        with progress_bars() as progress, local_rig(run, progress) as rig:
-            if datasets:
-                rig.learn_from(datasets)
-            for _, _, tally in loop.train(rig, run.config):
-                progress("Steps", tally.steps, training.steps)
-            tally = rig.update()
+        with progress_bars() as progress:
+            start = _start(out, datasets, settings, preset, progress)
+            tally = _train(start, datasets, progress)
     except KeyboardInterrupt:
         note("Stopped. The same command goes on from the last whole episode.")
         raise
+    run = start.run
     shown = coverage(run) if datasets else None
     wall_s, total = time.monotonic() - started_s, tally.steps + tally.demo_steps
     lines = [
         f"{out}: {total:,} steps in {tally.episodes} episodes with {tally.crashes} crashes; "
         f"took {wall_s:.0f} s",
+        *start.notes,
         *(f"missing: {each}" for each in (shown.missing if shown else [])),
     ]
     answer(
@@ -95,6 +83,8 @@ def train(
         | {
             "steps": total,
             "wall_s": wall_s,
+            "driving_s": tally.driving_s / run.config.scale.time,
+            "notes": start.notes,
             "run": str(run.path),
             "planner": run.config.planner.kind,
         }
@@ -102,3 +92,40 @@ def train(
         as_json,
         "\n".join(lines),
     )
+
+
+def _start(
+    out: Path,
+    datasets: list["Dataset"],
+    settings: dict[str, Any],
+    preset: str | None,
+    progress: Progress,
+) -> "Start":
+    from l2r_planner.learning.start import Start, run_to_train
+    from l2r_planner.sim.worlds import check_tracks
+
+    if datasets:
+        from l2r_planner.learning.from_logs import start_from
+
+        start = start_from(out, datasets, settings, preset, progress)
+    else:
+        start = Start(run_to_train(out, settings, preset))
+    if (config := start.run.config).training.steps:
+        check_tracks(config, config.training.tracks)
+    return start
+
+
+def _train(start: "Start", datasets: list["Dataset"], progress: Progress) -> "Tally":
+    from l2r_planner.learning import loop
+    from l2r_planner.learning.from_logs import learn_again
+    from l2r_planner.learning.local import local_rig
+
+    config = start.run.config
+    if start.replaces:
+        learn_again(start, datasets, progress)
+    with local_rig(start.run, progress) as rig:
+        if datasets and not start.replaces:
+            rig.learn_from(datasets, networks=start.networks)
+        for _, _, tally in loop.train(rig, config):
+            progress("Steps", tally.steps, config.training.steps)
+        return rig.update()

@@ -21,7 +21,9 @@ class Source(NamedTuple):
     start_s: float
     end_s: float
     labels: str = ""
-    """A fingerprint of its dataset's labels when it was learned."""
+    """The fingerprints of the labels that the U-Net was trained on with it, spaces between."""
+    pictures: str = ""
+    """A fingerprint of its frames as they were imported."""
 
     @property
     def span(self) -> tuple[str, float, float]:
@@ -75,6 +77,13 @@ class Episode:
 
     def masks(self) -> Iterator[Mask]:
         return (np.unpackbits(bits, axis=-1).view(bool) for bits in self.mask_bits)
+
+
+_NO_ROWS = np.empty((0, 2), np.float32)
+NO_EPISODE = Episode(
+    Phase.RACE, Ending.CUT, np.empty((0, 0, 0), np.uint8), _NO_ROWS, _NO_ROWS, _NO_ROWS[:, 0]
+)
+"""Holds the number of a forgotten episode whose file is damaged."""
 
 
 @dataclass

@@ -21,6 +21,10 @@ class RunError(PlannerError):
     """A run directory is missing, damaged, in use or from a newer version."""
 
 
+class DamageError(RunError):
+    """A stored file is missing, or is not as it was written."""
+
+
 class LogError(PlannerError):
     """A log cannot be read, or lacks what the job needs."""
 

@@ -47,7 +47,7 @@ def named(settings: Mapping[str, Any], base: Config) -> frozenset[str]:
     """
     if settings.keys() >= flatten(base).keys():
         return differences(override(base, settings), base)
-    return frozenset(settings)
+    return frozenset(settings.keys() & flatten(base).keys())
 
 
 def adjusted(base: Config, settings: Mapping[str, Any]) -> Config:

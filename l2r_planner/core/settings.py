@@ -63,6 +63,8 @@ def override(base: ModelT, settings: Mapping[str, Any]) -> ModelT:
     """`base` with dotted `settings` applied, or a `ConfigError` that names each bad one."""
     known, document = flatten(base), base.model_dump()
     for name, value in settings.items():
+        if value is None and isinstance(document.get(name), dict):
+            continue  # A section whose lines are all commented out.
         if name not in known:
             close = [key for key in known if key.endswith(f".{name}")] or get_close_matches(
                 name, known
@@ -71,6 +73,8 @@ def override(base: ModelT, settings: Mapping[str, Any]) -> ModelT:
             raise ConfigError(f"there is no setting {name!r}; {hint}")
         if isinstance(value, bool) and not isinstance(known[name], bool):
             raise ConfigError(f"{name} is {value}; it is not a switch, and now is {known[name]!r}")
+        if value is None and isinstance(known[name], str):
+            value = ""  # YAML reads nothing as null.
         section, _, key = name.rpartition(".")
         (document[section] if section else document)[key] = value
     return validated(type(base), document)

@@ -1,10 +1,12 @@
 """Which situations the demonstrations show, and which they lack."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import median_filter
+from scipy.ndimage import median_filter, uniform_filter1d
 
+from l2r_planner.core.episode import Episode
 from l2r_planner.core.types import Floats, Mask
 from l2r_planner.perception.view import MASK_COLUMNS, MASK_ROWS, frame_mask
 from l2r_planner.store.run import Run
@@ -12,7 +14,7 @@ from l2r_planner.store.run import Run
 _ASIDE, _BACK = 0.25, 0.15  # In road widths from the middle.
 _LEAST_ROWS, _SMOOTHING_STEPS = 4, 7
 _BEND_SHARE, _LEAST_RECOVERIES, _LEAST_S, _LEAST_BEND_PCT = 0.25, 3, 120.0, 2.0
-_LOST_SHARE, _HARD_PERCENTILE, _HARD_MPS2 = 0.5, 80, 6.0
+_LOST_SHARE, _HARD_PERCENTILE, _HARD_MPS2, _SUSTAINED_STEPS = 0.5, 90, 6.0, 15
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,10 @@ def coverage(run: Run) -> Coverage | None:
     missing = [f"more laps: there are only {driven_s:.0f} s"] * (driven_s < _LEAST_S)
     if any(np.isnan(each.odometry[0, 0]) for each in episodes.values()):
         missing.append("odometry: it copies the throttle, and cannot hold a speed")
-    odometry = np.nan_to_num(np.concatenate([each.odometry for each in episodes.values()]))
-    cornering_mps2 = np.percentile(np.abs(odometry.prod(axis=1)), _HARD_PERCENTILE)
-    if run.config.imitates and cornering_mps2 > _HARD_MPS2:
+    if run.config.imitates and is_at_limit(list(episodes.values())):
         missing.append(
-            f"a margin: the driver corners at {cornering_mps2:.1f} m/s^2, and imitation drifts off "
-            "a racing line; record calmer laps, or train with --preset racing"
+            "a margin: the driver corners near the car's limit, and imitation drifts off a racing "
+            "line; record calmer laps, or train with --preset racing"
         )
     for side, pct, count in zip(("left", "right"), (left_pct, right_pct), recoveries, strict=True):
         missing += [f"{side} turns: they are {pct:.0f}% of the steps"] * (pct < _LEAST_BEND_PCT)
@@ -66,6 +66,15 @@ def coverage(run: Run) -> Coverage | None:
                 f"run `label --crash {source.end_s:.2f}` on the dataset of {source.log}"
             )
     return Coverage(driven_s, left_pct, right_pct, recoveries[0], recoveries[1], missing)
+
+
+def is_at_limit(episodes: Sequence[Episode]) -> bool:
+    """Whether the driver corners hard and for long, which an unsteady hand alone does not."""
+    sideways_mps2 = [
+        uniform_filter1d(each.odometry.prod(axis=1), _SUSTAINED_STEPS, mode="nearest")
+        for each in episodes
+    ]
+    return bool(np.percentile(np.abs(np.concatenate(sideways_mps2)), _HARD_PERCENTILE) > _HARD_MPS2)
 
 
 def _offset(mask: Mask) -> float:

@@ -1,140 +1,181 @@
 """From datasets to a run's episodes, in place of phases I and II."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import shlex
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from l2r_planner.core.config import Config, ViewConfig
 from l2r_planner.core.episode import Episode, Source
 from l2r_planner.core.errors import DatasetError
-from l2r_planner.core.plan import Ending, Phase
 from l2r_planner.core.progress import Progress
-from l2r_planner.core.rewards import earned
-from l2r_planner.core.types import STEP_S, Mask
+from l2r_planner.core.types import Mask
+from l2r_planner.learning.changes import Changes, changed_controls, changes_of, shows_same_frames
 from l2r_planner.learning.learner import Learner
-from l2r_planner.learning.offer import Part, check_usable, parts_of, source_of
+from l2r_planner.learning.offer import (
+    Part,
+    check_usable,
+    episode_of,
+    labels_of,
+    parts_of,
+    redrawn,
+)
 from l2r_planner.learning.road_finder import networks_from_labels
 from l2r_planner.logs.dataset import Dataset
 from l2r_planner.logs.labels import Labels
-from l2r_planner.logs.marks import Drive
 from l2r_planner.logs.recording import Recording
 from l2r_planner.perception.inference import Segmenter
+from l2r_planner.perception.lens import corrected_mask, lens_for
 from l2r_planner.perception.view import view_mask
-from l2r_planner.store.generation import Networks
+from l2r_planner.store.generation import Generation, Networks
 from l2r_planner.store.run import Run
 
 
 def learn_from(
-    run: Run, learner: Learner, datasets: Sequence[Dataset], progress: Progress, adds: bool = False
+    run: Run,
+    learner: Learner,
+    datasets: Sequence[Dataset],
+    progress: Progress,
+    adds: bool = False,
+    networks: Networks | None = None,
 ) -> int:
     """Stores and learns the episodes that the run lacks, and returns how many those were.
 
     A run that has learned takes more only if `adds`, as its U-Net then stays as it is.
+    `networks` has the U-Net of `first_networks`, if that has been trained already.
     """
-    parts, generation = parts_of(datasets), learner.generation
+    parts = parts_of(datasets)
     check_usable(parts, run.config)
-    held = {n: (e.source, e.ending) for n, e in enumerate(run.episodes()) if e.source}
-    new = _new(run, held, parts, generation.forgotten if generation else frozenset())
-    labels = {each.path: Labels(each).fingerprint() for each in datasets}
-    if generation and not adds:
-        if new:
-            raise DatasetError(
-                f"{run.path} was learned from other episodes; train into a new folder, or add "
-                f"these with `l2r-planner episodes add {run.path} DATASET`"
-            )
-        learned = {source.labels for source, _ in held.values()}
-        if {labels[recording.dataset] for recording, _ in parts} - learned:
-            raise DatasetError(
-                f"the labels have changed since {run.path} was learned; train into a new folder"
-            )
-    if generation and not new:
-        return 0
-    has_frames = any(recording.has_frames for recording, _ in parts)
-    if generation:
-        networks, segmenter = None, generation.segmenter() if has_frames else None
-    else:
-        networks = first_networks(datasets, run.config, progress)
-        segmenter = Segmenter(networks.segmenter, run.config.view) if has_frames else None
-    learner.store(list(_episodes(new, labels, segmenter, run.config, progress)))
-    learner.relearn(networks)
-    return len(new)
+    if learner.generation is None:
+        networks = networks or first_networks(datasets, run.config, progress)
+        segmenter = segmenter_of(networks, run.config)
+        learner.store(episodes_of(parts, segmenter, run.config, progress, labels_of(datasets)))
+        learner.relearn(networks)
+        return len(parts)
+    changes = changes_of(run, datasets)
+    if adds:
+        return _add(run, learner, learner.generation, datasets, changes, progress)
+    if changes.new or changes.unmatched or changes.labels_differ:
+        what = "episodes" if changes.new or changes.unmatched else "labels"
+        raise DatasetError(f"the {what} have changed since {run.path} was learned")
+    return 0
 
 
-def _new(
+def _add(
     run: Run,
-    held: Mapping[int, tuple[Source, Ending]],
-    parts: Sequence[Part],
-    forgotten: frozenset[int],
-) -> list[Part]:
-    known = {(source.span, ending) for source, ending in held.values()}
-    new = [part for part in parts if (source_of(*part).span, part[1].ending) not in known]
-    wanted = {(source_of(*part).span, part[1].ending) for part in parts}
-    logs = {recording.fingerprint for recording, _ in parts}
-    stale = [
-        str(number)
-        for number, (source, ending) in held.items()
-        if source.fingerprint in logs
-        and (source.span, ending) not in wanted
-        and number not in forgotten
-    ]
-    if stale:
+    learner: Learner,
+    generation: Generation,
+    datasets: Sequence[Dataset],
+    changes: Changes,
+    progress: Progress,
+) -> int:
+    """A corrected log takes the place of the episodes that it gave before."""
+    recordings = [each for dataset in datasets for each in dataset.recordings]
+    has_frames = any(recording.has_frames for recording, _ in changes.new)
+    new = episodes_of(
+        changes.new, generation.segmenter() if has_frames else None, run.config, progress
+    )
+    logs = {each.fingerprint for each in recordings}
+    stale = {
+        number: source
+        for number, source in changes.unmatched.items()
+        if source.fingerprint in logs or any(shows_same_frames(run.episode(number), e) for e in new)
+    }
+    again = " ".join(f"--from {shlex.quote(str(each.path))}" for each in datasets)
+    again = f"`l2r-planner train {again} --out {shlex.quote(str(run.path))}`"
+    controls = set(changed_controls(run, recordings)) - {"controls.lock_rad"}
+    if stale and controls and run.is_from_logs:
         raise DatasetError(
-            f"the marks have changed since {run.path} was learned; train into a new folder, or "
-            f"first run `l2r-planner episodes forget {run.path} {' '.join(stale)}`"
+            f"{', '.join(sorted(controls))} of a log that {run.path} holds has changed, and the "
+            f"run drives by the old value; learn it again with {again}"
         )
-    return new
+    if not (new or stale):
+        if run.is_from_logs and _has_new_labels(run, generation, datasets):
+            raise DatasetError(
+                f"only the labels are new to {run.path}, and adding episodes leaves its U-Net as "
+                f"it is; learn it again with {again}"
+            )
+        return 0
+    # A correction may have been taken back, to episodes that it had replaced.
+    back = {
+        n for n in changes.forgotten if any(_overlap(run.episode(n), s) for s in stale.values())
+    }
+    if stale:
+        learner.forget((generation.forgotten | stale.keys()) - back)
+    added = len(new) + len(back)
+    learner.store(new)
+    learner.relearn()
+    return added
+
+
+def _has_new_labels(run: Run, generation: Generation, datasets: Sequence[Dataset]) -> bool:
+    """Whether a dataset that the U-Net was trained on has other labels now."""
+    sources = [each for each in run.sources(generation) if each.labels]
+    return any(
+        labels_of([dataset]) not in source.labels.split()
+        for dataset in datasets
+        for source in sources
+        if source.fingerprint in {each.fingerprint for each in dataset.recordings}
+    )
+
+
+def _overlap(episode: Episode, other: Source) -> bool:
+    own = episode.source
+    return bool(
+        own
+        and own.fingerprint == other.fingerprint
+        and max(own.start_s, other.start_s) <= min(own.end_s, other.end_s)
+    )
 
 
 def first_networks(datasets: Sequence[Dataset], config: Config, progress: Progress) -> Networks:
     most = config.unet.images // len(datasets)
-    if labelled := [each for dataset in datasets for each in Labels(dataset).labelled(most)]:
-        return networks_from_labels(labelled, config, progress)
+    labelled = [each for dataset in datasets for each in Labels(dataset).labelled(most)]
+    if labelled:
+        return networks_from_labels([redrawn(each, config) for each in labelled], config, progress)
     return Networks(b"", b"", {}, np.empty(0), np.empty((0, 2)))
+
+
+def segmenter_of(networks: Networks, config: Config) -> Segmenter | None:
+    return Segmenter(networks.segmenter, config.view) if networks.segmenter else None
 
 
 def seen_mask(
     recording: Recording, row: int, segmenter: Segmenter | None, view: ViewConfig
 ) -> Mask:
+    return next(seen_masks(recording, [row], segmenter, Config(view=view)))
+
+
+def seen_masks(
+    recording: Recording, rows: Sequence[int], segmenter: Segmenter | None, config: Config
+) -> Iterator[Mask]:
     """The memory must hold masks as the car will see them, with the U-Net's own errors."""
-    if segmenter and recording.has_frames:
-        return segmenter.road_mask(recording.frame(row))
-    return view_mask(recording.mask(row), view)
+    shape = recording.frame(0).shape[:2] if recording.has_frames else recording.mask(0).shape
+    lens = lens_for(config, recording.camera, *shape)
+    for row in rows:
+        if segmenter and recording.has_frames:
+            yield segmenter.road_mask(lens.corrected(recording.frame(row)))
+        else:
+            mask = corrected_mask(config, recording.camera, recording.mask(row), *shape)
+            yield view_mask(mask, config.view)
 
 
-def _episodes(
+def episodes_of(
     parts: Sequence[Part],
-    labels: Mapping[Path, str],
     segmenter: Segmenter | None,
     config: Config,
     progress: Progress,
-) -> Iterator[Episode]:
-    done, total = 0, sum(len(drive.rows) for _, drive in parts)
+    labels: str = "",
+) -> list[Episode]:
+    """`labels` is what `labels_of` gives for the datasets that the U-Net was trained on."""
+    episodes, done, total = [], 0, sum(len(drive.rows) for _, drive in parts)
     for recording, drive in parts:
         bits = []
-        for row in drive.rows:
-            bits.append(np.packbits(seen_mask(recording, row, segmenter, config.view), axis=-1))
+        for mask in seen_masks(recording, drive.rows, segmenter, config):
+            bits.append(np.packbits(mask, axis=-1))
             progress("Masks", done := done + 1, total)
-        source = source_of(recording, drive)._replace(labels=labels[recording.dataset])
-        yield replace(_episode(recording, drive, np.array(bits), config), source=source)
-
-
-def _episode(recording: Recording, drive: Drive, bits: np.ndarray, config: Config) -> Episode:
-    table, rows = recording.table, drive.rows
-    spans_s = np.append(np.diff(table.times_s[rows]), recording.step_s)
-    actions, odometry = table.actions[rows], table.odometry[rows]
-    if recording.in_radians:
-        actions[:, 0] *= recording.controls.lock_rad / config.controls.lock_rad
-    episode = Episode(
-        Phase.DEMO,
-        drive.ending,
-        bits,
-        odometry.astype(np.float32),
-        actions.clip(-1, 1).astype(np.float32),
-        earned(odometry[:, 0], actions[:, 1], spans_s, drive.ending),
-        step_s=recording.step_s,
-    )
-    if np.allclose(spans_s, STEP_S, atol=1e-4):
-        return episode
-    return replace(episode, timing_s=np.column_stack([spans_s, 0 * spans_s]).astype(np.float32))
+        episodes.append(
+            replace(episode_of(recording, drive, config, labels), mask_bits=np.array(bits))
+        )
+    return episodes

@@ -40,11 +40,16 @@ class Learner:
         self._run, self._config, self._progress = run, run.config, progress
         self.generation = run.current()
         own = self.generation.forgotten if self.generation else frozenset()
-        self._forgotten = own if forgotten is None else forgotten
-        self._method = _METHODS[run.config.planner.kind](run.config, progress)
-        self._tally, self._timekeeper = Tally(), Timekeeper(run.config, self._method.latents)
+        run.drop_unlearned_logs()
+        self.forget(own if forgotten is None else forgotten)
+
+    def forget(self, forgotten: frozenset[int]) -> None:
+        """Takes in the stored episodes anew, but for these."""
+        config, self._forgotten = self._config, forgotten
+        self._method = _METHODS[config.planner.kind](config, self._progress)
+        self._tally, self._timekeeper = Tally(), Timekeeper(config, self._method.latents)
         self._labelled: list[tuple[Pixels, Floats]] = []
-        for episode in run.episodes():
+        for episode in self._run.episodes(forgotten):
             self._remember(episode)
         self._count, self._written = self._tally.episodes, deque[Episode]()
 

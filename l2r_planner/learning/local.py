@@ -17,6 +17,7 @@ from l2r_planner.perception.view import view_image, view_mask
 from l2r_planner.planning.pilot import drive_straight
 from l2r_planner.sim.world import World
 from l2r_planner.sim.worlds import Worlds, open_worlds
+from l2r_planner.store.generation import Networks
 from l2r_planner.store.run import Run
 
 
@@ -63,8 +64,10 @@ class LocalRig:
             if outcome.done:
                 return simulator.score()
 
-    def learn_from(self, datasets: Sequence[Dataset], adds: bool = False) -> None:
-        learn_from(self._run, self._learner, datasets, self._progress, adds)
+    def learn_from(
+        self, datasets: Sequence[Dataset], adds: bool = False, networks: Networks | None = None
+    ) -> None:
+        learn_from(self._run, self._learner, datasets, self._progress, adds, networks)
 
     def update(self, last: bool = False) -> Tally:
         return self._learner.update(self._recorded, last)

@@ -1,21 +1,30 @@
 """What datasets offer a run: their episodes, and what they tell of the camera and the car."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from l2r_planner.core.config import Config, ControlsConfig
-from l2r_planner.core.episode import Source
+from l2r_planner.core.config import MODEL_CAR, Config
+from l2r_planner.core.episode import NO_EPISODE, Episode, Source
 from l2r_planner.core.errors import DatasetError
-from l2r_planner.core.types import Mask
+from l2r_planner.core.plan import Phase
+from l2r_planner.core.rewards import earned
+from l2r_planner.core.settings import override
+from l2r_planner.core.types import STEP_S, Mask, Pixels
 from l2r_planner.logs.dataset import Dataset
-from l2r_planner.logs.labels import Labels
+from l2r_planner.logs.labels import Labelled, Labels
 from l2r_planner.logs.marks import Drive
 from l2r_planner.logs.recording import Recording
+from l2r_planner.perception.lens import corrected_mask, lens_for, pinhole_settings
 from l2r_planner.perception.view import MASK_ROWS, resize_mask
+from l2r_planner.sim.car import F1TENTH
 
+_LEVEL_SHARE = 0.04  # A road that ends this near the frame's middle is that of a level camera.
 _SAMPLE, _ROAD_SHARE, _LEAST_ROWS = 200, 0.001, 6
+_OF_THE_CAR = {"controls.wheelbase_m", "controls.lock_rad", "controls.pitch_deg"}
 Part = tuple[Recording, Drive]
 
 
@@ -34,6 +43,10 @@ def check_usable(parts: Sequence[Part], config: Config) -> None:
                 f"of {config.controls.lock_rad:g}; train a new run that fits it"
             )
         recording.check_scale(config.controls)
+        if recording.camera and recording.has_frames:
+            lens = lens_for(config, recording.camera, *recording.frame(0).shape[:2])
+            if lens.mismatch:
+                raise DatasetError(f"{where}: {lens.mismatch}")
         if not recording.has_odometry and not config.imitates:
             raise DatasetError(
                 f"{where} has no odometry, which the planner {config.planner.kind} needs; "
@@ -48,9 +61,70 @@ def parts_of(datasets: Sequence[Dataset]) -> list[Part]:
     return list({source_of(*part).span: part for part in parts}.values())
 
 
-def source_of(recording: Recording, drive: Drive) -> Source:
-    times_s = recording.table.times_s[[drive.rows[0], drive.rows[-1]]]
-    return Source(recording.log, recording.fingerprint, *times_s.tolist())
+def source_of(recording: Recording, drive: Drive, labels: str = "") -> Source:
+    table, rows = recording.table, slice(drive.rows.start, drive.rows.stop)
+    start_s, end_s = table.times_s[rows][[0, -1]].tolist()
+    pictures = hashlib.sha256(table.thumbnails[rows].tobytes() + table.has_mask[rows].tobytes())
+    return Source(
+        recording.log, recording.fingerprint, start_s, end_s, labels, pictures.hexdigest()[:16]
+    )
+
+
+def labels_of(datasets: Sequence[Dataset]) -> str:
+    return " ".join(sorted({Labels(each).fingerprint() for each in datasets}))
+
+
+def episode_of(recording: Recording, drive: Drive, config: Config, labels: str = "") -> Episode:
+    """As a run with these settings stores it, but without its masks."""
+    table, rows = recording.table, drive.rows
+    spans_s = np.append(np.diff(table.times_s[rows]), recording.step_s)
+    actions, odometry = table.actions[rows], table.odometry[rows]
+    if recording.in_radians:
+        actions[:, 0] *= recording.controls.lock_rad / config.controls.lock_rad
+    episode = Episode(
+        Phase.DEMO,
+        drive.ending,
+        NO_EPISODE.mask_bits,
+        odometry.astype(np.float32),
+        actions.clip(-1, 1).astype(np.float32),
+        earned(odometry[:, 0], actions[:, 1], spans_s, drive.ending),
+        step_s=recording.step_s,
+        source=source_of(recording, drive, labels),
+    )
+    if np.allclose(spans_s, STEP_S, atol=1e-4):
+        return episode
+    return replace(episode, timing_s=np.column_stack([spans_s, 0 * spans_s]).astype(np.float32))
+
+
+def redrawn(labelled: Labelled, config: Config) -> Labelled:
+    """As the run's own camera would have shown it."""
+    if (camera := labelled.camera) is None:
+        return labelled
+
+    def frame() -> Pixels:
+        raw = labelled.frame()
+        return lens_for(config, camera, *raw.shape[:2]).corrected(raw)
+
+    def mask() -> Mask:
+        return corrected_mask(config, camera, labelled.mask(), *labelled.frame().shape[:2])
+
+    return Labelled(frame, mask)
+
+
+def logged_controls(recordings: Sequence[Recording]) -> dict[str, Any]:
+    """Those that were named or measured at import. A default there says nothing of the car.
+
+    Signs and axes belong to one log's messages, so only the first log gives them.
+    """
+    driven = [each for each in recordings if each.has_commands] or recordings
+    settings: dict[str, Any] = {}
+    for recording in reversed(driven):
+        values = {f"controls.{name}": value for name, value in recording.controls}
+        names = recording.chosen if recording is driven[0] else recording.chosen & _OF_THE_CAR
+        settings |= {name: values[name] for name in sorted(names)}
+    if locks_rad := [lock_rad for each in driven if (lock_rad := each.lock_rad)]:
+        settings["controls.lock_rad"] = max(locks_rad)
+    return settings
 
 
 def settings_from(datasets: Sequence[Dataset], base: Config) -> dict[str, Any]:
@@ -61,25 +135,33 @@ def settings_from(datasets: Sequence[Dataset], base: Config) -> dict[str, Any]:
         raise DatasetError(
             f"no frame is labelled yet; draw the road with `l2r-planner label {datasets[0].path}`"
         )
-    usual = ControlsConfig()
-    settings = {f"controls.{k}": v for k, v in driven[0].controls if v != getattr(usual, k)}
-    if locks_rad := [lock_rad for each in driven if (lock_rad := each.lock_rad)]:
-        settings["controls.lock_rad"] = max(locks_rad)
-    settings |= _camera(recordings)
-    if base.is_racing:
+    settings = logged_controls(recordings) | _camera(recordings, base.is_racing)
+    if settings.get("controls.scale") == F1TENTH.scale.length:
+        settings["sim.name"] = MODEL_CAR  # The only simulated car that the run could drive.
+    if base.is_racing and "view.horizon" in settings:
         return settings
-    masks = [each.mask() for each in labelled] + [
+    config = override(base, settings)
+    masks = [redrawn(each, config).mask() for each in labelled] + [
         each.mask(row)
         for each in recordings
         for row in range(0, len(each), len(each) // _SAMPLE + 1)
         if not each.has_frames
     ]
-    return settings | road_band(masks)
+    band = road_band(masks)
+    if not base.is_racing:
+        return settings | band
+    horizon = min(max(round(band["view.top"] + 1 / MASK_ROWS, 3), 0.05), 0.9)
+    is_level = abs(horizon - base.view.horizon) < _LEVEL_SHARE
+    return settings | ({} if is_level else {"view.horizon": horizon})
 
 
-def _camera(recordings: Sequence[Recording]) -> dict[str, Any]:
+def _camera(recordings: Sequence[Recording], is_racing: bool) -> dict[str, Any]:
+    filmed = [each for each in recordings if each.has_frames]
+    for each in filmed if is_racing else []:
+        if each.camera:
+            return pinhole_settings(each.camera, *each.frame(0).shape[:2])
     optics = next((each.optics for each in recordings if each.optics), None)
-    shapes = [each.frame(0).shape for each in recordings if each.has_frames]
+    shapes = [each.frame(0).shape for each in filmed]
     aspects = {round(columns / rows, 2) for rows, columns, _ in shapes}
     return {
         "view.lens": "logged" if optics else "unknown",

@@ -23,6 +23,8 @@ class Tally(BaseModel):
     steps: int = 0
     """In a simulator."""
     demo_steps: int = 0
+    driving_s: float = 0.0
+    """Of both kinds of step, at full size."""
     crashes: int = 0
     phase: Phase = Phase.STRAIGHT
     """That of the last episode."""
@@ -34,6 +36,7 @@ class Tally(BaseModel):
             self.demo_steps += len(episode)
         else:
             self.steps += len(episode)
+        self.driving_s += float(episode.spans_s.sum(dtype=float))
         self.crashes += episode.ending is Ending.CRASH
         self.phase_episodes = self.phase_episodes + 1 if episode.phase is self.phase else 1
         self.phase = episode.phase

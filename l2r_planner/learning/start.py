@@ -1,6 +1,7 @@
 """Starting a new run, or going on with one that was stopped."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,37 +12,40 @@ from l2r_planner.core.presets import adjusted, implied_preset, named
 from l2r_planner.core.settings import flatten, override, preset
 from l2r_planner.sim.tracks import canonical_track
 from l2r_planner.sim.worlds import sim_defaults
+from l2r_planner.store.generation import Networks
 from l2r_planner.store.run import Run, is_run, is_unused
 
 _LEAST_STEPS = 200
 _FREE_ON_RESUME = ("training.steps", "training.threads", "training.device", "l2r.", "subgoals.")
+Shown = Callable[[Config], Mapping[str, Any]]
+
+
+@dataclass
+class Start:
+    """A run to train, which has not been written to yet."""
+
+    run: Run
+    notes: list[str] = field(default_factory=list)
+    networks: Networks | None = None
+    replaces: bool = False
+    """Whether it takes the place of one that was learned from its datasets before they changed."""
+    forgotten: frozenset[int] = frozenset()
+    """The episodes that a user had left out of that one."""
 
 
 def run_to_train(
     path: Path,
     settings: Mapping[str, Any],
     preset_name: str | None = None,
-    shown: Callable[[Config], Mapping[str, Any]] | None = None,
+    shown: Shown | None = None,
 ) -> Run:
     """The run at `path`, which is not written to yet. One that exists keeps its settings.
 
     For a run that begins with demonstrations, `shown` gives the settings that those tell.
     """
-    drives = bool(settings.get("training.steps", {"training.tracks", "sim.name"} & settings.keys()))
-    usual = "imitation" if shown and not drives else DEFAULT_PRESET
-    base = preset(preset_name or implied_preset(settings, usual))
     if is_unused(path):
-        logged = shown(base) if shown else {}
-        if shown:
-            base = override(base, {**logged, **({} if drives else {"training.steps": 0})})
-        simulated = sim_defaults(override(base, settings).sim, base.is_racing)
-        base = override(base, simulated)
-        config = _anchored(adjusted(base, settings))
-        _check_steps(config, bool(shown), drives)
-        check_sectors(config, bool(shown))
-        return Run(path, config, chosen=named(settings, base).union(logged, simulated))
-    if not is_run(path):
-        raise RunError(f"{path} holds other files; give a run, or a new or empty folder")
+        return new_run(path, settings, preset_name, shown)
+    check_folder(path)
     (held := Run.open(path)).check_writable()
     saved = held.config
     if preset_name and saved.planner.kind != preset_name:
@@ -57,11 +61,44 @@ def run_to_train(
                 f"{path} was begun with {name} = {value}, not {wanted[name]}; "
                 "leave the setting out to go on with it, or train into another folder"
             )
-    has_prior = bool(shown) or saved.training.steps < _LEAST_STEPS
-    _check_steps(config, has_prior, "training.steps" in settings and drives)
+    if held.is_from_logs and not shown and held.current() is None:
+        raise ConfigError(f"{path} was begun with --from; give that again to go on with it")
+    has_prior = bool(shown) or held.is_from_logs or saved.training.steps < _LEAST_STEPS
+    _check_steps(config, has_prior, bool(settings.get("training.steps")))
     if config.subgoals.count:
         check_sectors(config, bool(shown) or has_demonstrations(held))
-    return Run(path, config, chosen=held.chosen | named(settings, saved))
+    return replace(held, config=config, chosen=held.chosen | named(settings, saved))
+
+
+def new_run(
+    path: Path, settings: Mapping[str, Any], preset_name: str | None, shown: Shown | None
+) -> Run:
+    """Later sources win: the preset, a simulator's defaults, the logs, and then `settings`.
+
+    A simulator that the run goes on to drive in has a car of its own, which the logs cannot change.
+    """
+    drives = bool(settings.get("training.steps", {"training.tracks", "sim.name"} & settings.keys()))
+    usual = "imitation" if shown and not drives else DEFAULT_PRESET
+    base = preset(preset_name or implied_preset(settings, usual))
+    logged = dict(shown(base)) if shown else {}
+    sim = override(base, logged | dict(settings)).sim
+    simulated = sim_defaults(sim, base.is_racing)
+    if shown and not drives:
+        fixed = simulated if sim.is_outside else {}
+        base = override(base, simulated | logged | fixed | {"training.steps": 0})
+    else:
+        # The 1:10 simulator takes its camera from the run.
+        fixed = {k: v for k, v in simulated.items() if sim.is_outside or not k.startswith("view.")}
+        base = override(base, simulated | logged | fixed)
+    config = _anchored(adjusted(base, settings))
+    _check_steps(config, bool(shown), drives)
+    check_sectors(config, bool(shown))
+    return Run(path, config, chosen=named(settings, base).union(logged, fixed), logged=logged)
+
+
+def check_folder(path: Path) -> None:
+    if not (is_unused(path) or is_run(path)):
+        raise RunError(f"{path} holds other files; give a run, or a new or empty folder")
 
 
 def has_demonstrations(run: Run) -> bool:

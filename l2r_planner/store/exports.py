@@ -1,9 +1,8 @@
 """A run without its episodes, for a car; and the generations that reach it there."""
 
-import zipfile
 from pathlib import Path
 
-from l2r_planner.core.errors import RunError
+from l2r_planner.core.errors import DamageError, RunError
 from l2r_planner.store.files import PARTIAL_SUFFIX, replacing
 from l2r_planner.store.generation import Generation
 from l2r_planner.store.run import Run
@@ -24,7 +23,12 @@ def receive(run: Run, data: bytes) -> Generation:
         with replacing(path) as file:
             file.write(data)
         new = _whole(path)
-        # A run keeps its U-Net for good, so that tells it from any other.
+        if new.relearned != current.relearned:
+            raise RunError(
+                f"the trainer's run has been learned again since it was exported to {run.path}, "
+                "and its settings may have changed; export it again"
+            )
+        # Otherwise a run keeps its U-Net for good, so that tells it from any other.
         if new.networks().segmenter != current.networks().segmenter:
             raise RunError(f"the trainer has another run than the one exported to {run.path}")
         if new.number < current.number:
@@ -35,8 +39,7 @@ def receive(run: Run, data: bytes) -> Generation:
 
 
 def _whole(path: Path) -> Generation:
-    generation = Generation.open(path)
-    with zipfile.ZipFile(path) as archive:
-        if archive.testzip():
-            raise RunError("a generation arrived damaged")
-    return generation
+    try:
+        return Generation.open(path).verified()
+    except DamageError as error:
+        raise RunError("a generation arrived damaged") from error

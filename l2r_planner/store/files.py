@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import shutil
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -15,7 +16,7 @@ from typing import Any, BinaryIO, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from l2r_planner.core.errors import ConfigError, RunError
+from l2r_planner.core.errors import ConfigError, DamageError, RunError
 
 FORMAT = 6
 PARTIAL_SUFFIX = ".partial"
@@ -65,7 +66,7 @@ def locked(path: Path, busy: str) -> Iterator[None]:
 
 
 def copy_file(source: Path, path: Path) -> None:
-    with source.open("rb") as old, replacing(path) as new:
+    with _explained(source, ""), source.open("rb") as old, replacing(path) as new:
         shutil.copyfileobj(old, new)
 
 
@@ -92,16 +93,23 @@ def fields_from_arrays(name: str, kind: type[T], arrays: Arrays) -> T:
 
 
 @contextmanager
-def reading_json(path: Path) -> Iterator[dict[str, Any]]:
-    """The document. What goes wrong while it is in use is reported as damage to the file."""
-    with _explained(path):
+def reading_json(path: Path, remedy: str = "") -> Iterator[dict[str, Any]]:
+    """The document. What goes wrong while it is in use is reported as damage to the file.
+
+    `remedy` is a way out for a user who has no copy of the file.
+    """
+    with _explained(path, remedy):
         yield _checked(json.loads(path.read_bytes()), path)
 
 
 @contextmanager
-def reading_arrays(path: Path) -> Iterator[tuple[dict[str, Any], Arrays]]:
+def reading_arrays(path: Path, remedy: str = "") -> Iterator[tuple[dict[str, Any], Arrays]]:
     """The header and the arrays, each read when it is asked for; errors as in `reading_json`."""
-    with _explained(path), path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+    with (
+        _explained(path, remedy),
+        path.open("rb") as file,
+        np.load(file, allow_pickle=False) as arrays,
+    ):
         yield _checked(json.loads(str(arrays["header"])), path), arrays
 
 
@@ -115,22 +123,31 @@ def _checked(document: dict[str, Any], path: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _explained(path: Path, remedy: str) -> Iterator[None]:
     damage = (
         ValueError,
         KeyError,
         TypeError,
         EOFError,
+        OverflowError,
+        RuntimeError,  # What zipfile makes of a flipped flag or method.
+        SyntaxError,  # With the next, what NumPy makes of a garbled header.
+        tokenize.TokenError,
         zipfile.BadZipFile,
         zlib.error,
         ConfigError,
     )
+    way_out = "restore it from a copy" + f", or {remedy}" * bool(remedy)
     try:
         yield
-    except OSError as error:
+    except FileNotFoundError as error:
+        raise DamageError(f"{path} is missing; {way_out}") from error
+    except PermissionError as error:
         raise RunError(f"cannot read {path}: {error.strerror}") from error
+    except OSError as error:
+        raise DamageError(f"cannot read {path}: {error.strerror or error}; {way_out}") from error
     except MemoryError as error:
-        raise RunError(f"{path} is damaged, or too large for this computer: {error}") from error
+        raise DamageError(f"{path} is damaged, or too large for this computer: {error}") from error
     except damage as error:
         cause = error if isinstance(error, ConfigError) else type(error).__name__
-        raise RunError(f"{path} is damaged ({cause}); restore it from a copy") from error
+        raise DamageError(f"{path} is damaged ({cause}); {way_out}") from error

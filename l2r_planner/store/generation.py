@@ -1,6 +1,9 @@
 """A generation: the networks and the memory that they encoded, together in one file."""
 
+import shlex
+import zipfile
 import zlib
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +20,7 @@ from l2r_planner.memory.racing import RacingMemory
 from l2r_planner.memory.sectors import Sectors
 from l2r_planner.perception.inference import Encoder, OutlineEncoder, RoadReader, Segmenter
 from l2r_planner.store.files import (
+    Arrays,
     fields_from_arrays,
     fields_to_arrays,
     reading_arrays,
@@ -46,6 +50,14 @@ class Networks:
 Remembered = list[Trajectory] | RacingMemory | Demos
 
 
+def rollback_remedy(run: Path) -> str:
+    return f"run `l2r-planner rollback {shlex.quote(str(run))}`"
+
+
+def _reading(path: Path) -> AbstractContextManager[tuple[dict[str, Any], Arrays]]:
+    return reading_arrays(path, rollback_remedy(path.parent.parent))
+
+
 @dataclass(frozen=True)
 class Generation:
     """A handle on the file. Each node reads only the part that it needs."""
@@ -61,14 +73,25 @@ class Generation:
     """How many updates so far drove worse, and were not kept."""
     forgotten: frozenset[int] = frozenset()
     """The episodes that are stored, but left out of what is learned."""
+    relearned: int = 0
+    """As its run's, which tells it from one of the same number that was learned before."""
 
     @classmethod
     def open(cls, path: Path) -> "Generation":
-        with reading_arrays(path) as (header, _):
+        with _reading(path) as (header, _):
             view, to_beat = ViewConfig(**header["view"]), header.get("to_beat")
             trial = (to_beat and Merit(**to_beat), header.get("undone", 0))
             forgotten = frozenset(header.get("forgotten", ()))
-            return cls(path, header["number"], header["episodes"], view, *trial, forgotten)
+            number, relearned = header["number"], header.get("relearned", 0)
+            return cls(path, number, header["episodes"], view, *trial, forgotten, relearned)
+
+    def verified(self) -> "Generation":
+        """Itself, once every byte has been checked. Opening it reads only the header."""
+        with _reading(self.path), zipfile.ZipFile(self.path) as archive:
+            if archive.testzip():
+                raise zipfile.BadZipFile
+        self.networks(), self.remembered()  # A damaged directory can hide whole arrays.
+        return self
 
     def write(self, networks: Networks, memory: Remembered) -> None:
         header = {
@@ -78,6 +101,7 @@ class Generation:
             "to_beat": self.to_beat and self.to_beat.model_dump(),
             "undone": self.undone,
             "forgotten": sorted(self.forgotten),
+            "relearned": self.relearned,
         }
         arrays: dict[str, Any] = {
             "segmenter": np.frombuffer(networks.segmenter, np.uint8),
@@ -99,7 +123,7 @@ class Generation:
         write_arrays(self.path, header, arrays, compress=True)
 
     def networks(self) -> Networks:
-        with reading_arrays(self.path) as (_, arrays):
+        with _reading(self.path) as (_, arrays):
             return Networks(
                 arrays["segmenter"].tobytes(),
                 arrays["encoder"].tobytes(),
@@ -111,7 +135,7 @@ class Generation:
             )
 
     def sectors(self) -> Sectors | None:
-        with reading_arrays(self.path) as (_, arrays):
+        with _reading(self.path) as (_, arrays):
             return (
                 fields_from_arrays("sectors", Sectors, arrays)
                 if "sectors.looks" in arrays
@@ -119,7 +143,7 @@ class Generation:
             )
 
     def segmenter(self) -> Segmenter:
-        with reading_arrays(self.path) as (_, arrays):
+        with _reading(self.path) as (_, arrays):
             model = arrays["segmenter"].tobytes()
         if not model:
             raise RunError(
@@ -129,7 +153,7 @@ class Generation:
         return Segmenter(model, self.view)
 
     def encoder(self) -> Encoder | OutlineEncoder:
-        with reading_arrays(self.path) as (_, arrays):
+        with _reading(self.path) as (_, arrays):
             model = arrays["encoder"].tobytes()
             if "reader" in arrays:
                 return OutlineEncoder(model, self.view)
@@ -137,24 +161,24 @@ class Generation:
 
     def fingerprint(self) -> int:
         """Of the encoder, which tells this generation from another run's of the same number."""
-        with reading_arrays(self.path) as (_, arrays):
+        with _reading(self.path) as (_, arrays):
             return zlib.crc32(arrays["encoder"].tobytes())
 
     def reader(self) -> RoadReader:
-        with reading_arrays(self.path) as (_, arrays):
+        with _reading(self.path) as (_, arrays):
             return RoadReader(arrays["reader"].tobytes())
 
     def racing_memory(self) -> RacingMemory:
-        with reading_arrays(self.path) as (_, arrays):
+        with _reading(self.path) as (_, arrays):
             return racing_memory(arrays)
 
     def demos(self) -> Demos:
-        with reading_arrays(self.path) as (_, arrays):
+        with _reading(self.path) as (_, arrays):
             return fields_from_arrays("demos", Demos, arrays)
 
     def knows_speed(self) -> bool:
         """False if it imitates a log without odometry, whose pedal is a throttle's position."""
-        with reading_arrays(self.path) as (_, arrays):
+        with _reading(self.path) as (_, arrays):
             return "demos.keys" not in arrays or bool(np.isfinite(arrays["demos.usual_mps"]))
 
     def memory(self, config: MemoryConfig) -> Memory:
@@ -163,7 +187,7 @@ class Generation:
 
     def remembered(self) -> Remembered:
         """What `write` was given."""
-        with reading_arrays(self.path) as (_, arrays):
+        with _reading(self.path) as (_, arrays):
             is_racing, imitates = "reader" in arrays, "demos.keys" in arrays
         return (
             self.racing_memory()
@@ -174,7 +198,7 @@ class Generation:
         )
 
     def _trajectories(self) -> list[Trajectory]:
-        with reading_arrays(self.path) as (_, arrays):
+        with _reading(self.path) as (_, arrays):
             episodes, lengths, crashed, mirrored = arrays["trajectories"].T
             latents, steers, rewards = (
                 np.split(arrays[name], lengths.cumsum()[:-1])

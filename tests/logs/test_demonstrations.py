@@ -35,6 +35,7 @@ from l2r_planner.logs.sources import DatasetSteps
 from l2r_planner.memory.demos import trail
 from l2r_planner.sim.simulator import Simulator
 from l2r_planner.sim.tracks import load_track
+from l2r_planner.store.recovery import roll_back
 from l2r_planner.store.run import Run
 
 QUICK = {"unet.width": 2, "unet.images": 8, "unet.epochs": 1, "vae.width": 2, "vae.epochs": 1}
@@ -61,7 +62,7 @@ def changed(path, marks=(), **columns):
     table = replace(
         recording.table, **{k: f(getattr(recording.table, k)) for k, f in columns.items()}
     )
-    dataset.recordings = [replace(recording, table=table, fingerprint="another")]
+    dataset.recordings = [replace(recording, table=table, log="another", fingerprint="another")]
     return dataset
 
 
@@ -160,9 +161,7 @@ def test_episodes_are_added_forgotten_restored_and_rolled_back(run, demo_data):
     assert "more laps: there are only 30 s" in coverage(run).missing
     assert any("recoveries" in each for each in coverage(run).missing)
     with pytest.raises(RunError, match="choose from 4, 5"):
-        run.roll_back(1)
-    with pytest.raises(DatasetError, match=r"marks have changed.*episodes forget .* 1`"):
-        add(run, changed(demo_data))
+        roll_back(run.path, 1)
 
 
 @pytest.mark.parametrize("name", ["tiny_run", "tiny_racing"])
@@ -177,7 +176,7 @@ def test_the_other_planners_forget_and_roll_back_too(name, request, tmp_path):
     Learner(run, forgotten=gone).relearn()
     assert max(before) in remembered()
     assert not gone & remembered()
-    run.roll_back(number)
+    roll_back(run.path, number)
     assert remembered() == before
 
 
