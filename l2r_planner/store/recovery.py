@@ -104,4 +104,5 @@ def replacement(run: Run) -> Iterator[Run]:
         layout.move_contents(run.path, kept, pointer_first=True)
         copy_file(new.path / layout.SETTINGS, run.path / layout.SETTINGS)
         layout.move_contents(new.path, run.path, pointer_first=False)
+        copy_file(run.path / layout.SETTINGS, run.path / layout.SPARE_SETTINGS)
         shutil.rmtree(new.path)
