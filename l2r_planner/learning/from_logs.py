@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from l2r_planner.core.config import Config
-from l2r_planner.core.errors import ConfigError, DatasetError
+from l2r_planner.core.errors import DatasetError
 from l2r_planner.core.plan import Phase
 from l2r_planner.core.presets import implied_preset
 from l2r_planner.core.progress import Progress
@@ -25,6 +24,8 @@ from l2r_planner.logs.dataset import Dataset
 from l2r_planner.sim.worlds import check_tracks
 from l2r_planner.store.recovery import replacement
 from l2r_planner.store.run import Run, is_run
+
+_FULL_SIZE_WHEELBASE_M = (1.0, 10.0)
 
 
 def start_from(
@@ -49,9 +50,11 @@ def start_from(
         check_usable(parts_of(datasets), run.config)
         return Start(run)
     _check_replaceable(held, datasets, changes, causes)
-    earlier = _named_before(held, controls)
-    if preset and preset != held.config.planner.kind:
-        earlier = {}
+    # Settings that were for another planner, or a simulator that it never drove in, lapse.
+    lapsed = controls + ["training.steps", "training.tracks", "sim.name"] * (
+        not held.config.training.steps
+    )
+    earlier = _named(held, lapsed) if preset in (None, held.config.planner.kind) else {}
     start = _begun(path, datasets, earlier | dict(settings), preset, progress)
     if held.kept_generations():
         left_out = {source_of(*part).span for part in changes.forgotten.values()}
@@ -71,9 +74,10 @@ def learn_again(start: Start, datasets: Sequence[Dataset], progress: Progress) -
         learn_from(run, learner, datasets, progress, networks=start.networks)
 
 
-def _named_before(run: Run, corrected: list[str]) -> dict[str, Any]:
+def _named(run: Run, but: Sequence[str] = ()) -> dict[str, Any]:
+    """The settings that were chosen, and not by its logs."""
     saved = flatten(run.config)
-    names = (run.chosen & saved.keys()) - set(corrected)
+    names = (run.chosen & saved.keys()) - set(but)
     return {name: saved[name] for name in sorted(names) if run.logged.get(name) != saved[name]}
 
 
@@ -129,8 +133,8 @@ def _begun(
         check_tracks(run.config, run.config.training.tracks)
     if not run.config.is_racing:
         return Start(run, notes)
-    run = _told(run, _wheelbase(run))
-    named = frozenset(_named_before(run, [])) | settings.keys()
+    run = _told(run, _wheelbase(run, notes))
+    named = frozenset(_named(run)) | settings.keys()
     found = geometry_of(datasets, run.config, named, progress)
     values = flatten(run.config) | found.measured
     for word, names in (("measured", list(found.measured)), ("assumed", found.assumed)):
@@ -138,21 +142,20 @@ def _begun(
     return Start(_told(run, found.measured), notes, found.networks)
 
 
-def _wheelbase(run: Run) -> dict[str, float]:
+def _wheelbase(run: Run, notes: list[str]) -> dict[str, float]:
     """The planner's, which is at full size, follows the vehicle's."""
     controls = run.config.controls
     if "controls.wheelbase_m" not in run.chosen or "racing.wheelbase_m" in run.chosen:
         return {}
-    wheelbase = {"racing.wheelbase_m": round(controls.wheelbase_m * controls.scale, 3)}
-    try:
-        override(Config(), wheelbase)
-    except ConfigError as error:
-        raise DatasetError(
-            f"racing plans for a full-size car, and a wheelbase of {controls.wheelbase_m:g} m at "
-            f"controls.scale = {controls.scale:g} is none; import the log again with the model's "
-            "scale, such as --set controls.scale=10"
-        ) from error
-    return wheelbase
+    wheelbase_m = round(controls.wheelbase_m * controls.scale, 3)
+    least_m, most_m = _FULL_SIZE_WHEELBASE_M
+    nearest_m = min(max(wheelbase_m, least_m), most_m)
+    if nearest_m != wheelbase_m:
+        notes.append(
+            f"assumed: racing.wheelbase_m = {nearest_m:g}, as racing plans for a full-size car and "
+            f"{wheelbase_m:g} m is none; import a model car's log with its controls.scale"
+        )
+    return {"racing.wheelbase_m": nearest_m}
 
 
 def _told(run: Run, settings: Mapping[str, Any]) -> Run:

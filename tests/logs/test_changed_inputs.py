@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -13,19 +14,15 @@ from support import ROOT, stored
 from l2r_planner.benchmarks.noisy_laps import noisy_laps
 from l2r_planner.cli import memory
 from l2r_planner.cli.train import train as train_command
-from l2r_planner.core.config import PRESETS
-from l2r_planner.core.episode import Episode
 from l2r_planner.core.errors import ConfigError, DatasetError, RunError
-from l2r_planner.core.plan import Ending, Phase
+from l2r_planner.core.plan import Ending
 from l2r_planner.core.progress import silent
 from l2r_planner.learning.from_logs import start_from
 from l2r_planner.learning.learner import Learner
-from l2r_planner.learning.mount import measure_mount
 from l2r_planner.logs.dataset import Dataset
 from l2r_planner.logs.labels import Labels
 from l2r_planner.logs.marks import Mark
-from l2r_planner.memory.car_model import CarModel, fit_car
-from l2r_planner.perception.view import view_mask
+from l2r_planner.logs.recording import png
 from l2r_planner.sim.camera import Camera
 from l2r_planner.sim.simulator import Simulator
 from l2r_planner.sim.tracks import load_track
@@ -197,21 +194,35 @@ def test_subgoals_wins_over_set(tmp_path):
 
 @pytest.mark.parametrize(
     "camera",
-    [Camera(height_m=1.6, ahead_m=0.5, fov_deg=70), Camera(height_m=2.4, ahead_m=1.2, axis=0.55)],
+    [Camera(height_m=1.6, ahead_m=0.5, fov_deg=70), Camera(height_m=2.4, ahead_m=1.2, axis=0.42)],
 )
-def test_a_cameras_mount_is_measured_but_not_against_another_drives_odometry(camera):
-    simulator, view = Simulator(load_track("generated:3"), camera=camera), PRESETS["racing"].view
-    rows = [
-        (np.packbits(view_mask(simulator.true_mask(), view), axis=-1), simulator.odometry, action)
-        for action in islice(noisy_laps(simulator, 0, 1), 500)
-    ]
-    episode = Episode(Phase.DEMO, Ending.CUT, *map(np.array, zip(*rows, strict=True)), np.ones(500))
-    car = fit_car([episode], CarModel(2.9))
-    found = measure_mount([episode], car, view, [])
-    assert found.is_reliable
-    assert found.mount.height_m == pytest.approx(camera.height_m, rel=0.07)
-    assert found.mount.ahead_m == pytest.approx(camera.ahead_m, abs=0.5)
-    assert found.mount.fov_deg == pytest.approx(camera.fov_deg, abs=1.5)
-    assert found.mount.lift_px == pytest.approx((0.5 - camera.axis) * camera.rows, abs=1.5)
-    other = measure_mount([replace(episode, mask_bits=episode.mask_bits[::-1])], car, view, [])
-    assert other is None or not other.is_reliable
+def test_racing_measures_a_camera_that_nobody_described(camera, tmp_path):
+    simulator, rows = Simulator(load_track("generated:3"), camera=camera), []
+    for action in islice(noisy_laps(simulator, 0, 1), 500):
+        rows.append((png(simulator.true_mask()), simulator.odometry, action))
+    masks, odometry, actions = zip(*rows, strict=True)
+    columns = {
+        "numbers": np.arange(500),
+        "times_s": np.arange(500) / 10,
+        "odometry": np.array(odometry),
+        "actions": np.array(actions),
+        "endings": np.array([""] * 499 + ["cut"]),
+        "has_mask": np.ones(500, bool),
+    }
+    columns = {name: lambda _, column=column: column for name, column in columns.items()}
+    data = dataset(tmp_path / "data", {"has_frames": False}, **columns)
+    shutil.rmtree(data / "labels")
+
+    def measured(masks):
+        with zipfile.ZipFile(data / "recordings/000.zip", "w") as archive:
+            for number, mask in enumerate(masks):
+                archive.writestr(f"{number:06d}.png", mask)
+        return start(tmp_path, data, {}, "racing").config.view
+
+    view = measured(masks)
+    assert view.height_m == pytest.approx(camera.height_m, rel=0.07)
+    assert view.ahead_m == pytest.approx(camera.ahead_m, abs=0.5)
+    assert view.fov_deg == pytest.approx(camera.fov_deg, abs=1.5)
+    assert view.horizon == pytest.approx(camera.axis, abs=0.006)
+    with pytest.raises(DatasetError, match="too little of the road's edges"):
+        measured(masks[::-1])
