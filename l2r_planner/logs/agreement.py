@@ -10,7 +10,7 @@ from l2r_planner.logs.controls import CREEP_MPS, speed_gains_mps2
 from l2r_planner.logs.correlation import Match, best_match, later
 
 AGREEING_R = 0.3
-USUAL_DELAY_S = (-0.1, 0.5)
+USUAL_DELAY_S = (-0.1, 0.4)
 """From a command to the turning. Sampling can put the command a little after it."""
 MOSTLY = 0.7
 LEAST_TURNING_RPS = 0.03

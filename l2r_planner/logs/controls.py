@@ -4,7 +4,7 @@ import numpy as np
 
 from l2r_planner.core.config import ControlsConfig
 from l2r_planner.core.errors import LogError
-from l2r_planner.core.types import Floats
+from l2r_planner.core.types import Floats, Odometry
 from l2r_planner.logs import rostypes
 from l2r_planner.sim.car import MAX_ACCEL_MPS2, MAX_BRAKE_MPS2
 
@@ -14,7 +14,10 @@ _PEDAL_S = 0.2
 
 
 def signed_odometry(odometry: Floats, controls: ControlsConfig) -> Floats:
-    return np.asarray(odometry * [controls.speed_sign, controls.yaw_sign], float)
+    """A reading that no car could give counts as none."""
+    is_plausible = np.array([Odometry(*row).is_plausible for row in odometry.tolist()])
+    signed = odometry * [controls.speed_sign, controls.yaw_sign]
+    return np.where(is_plausible[:, None], signed, np.nan)
 
 
 def signed_commands(commands: Floats, controls: ControlsConfig) -> Floats:

@@ -70,13 +70,14 @@ def _correct_yaw_rates(reading: Reading, bends: _Bends) -> None:
     # Only a change of speed tells an angle from a yaw rate of another gain.
     misfit, angle_misfit = 1 - r**2 + 0.005, 1 - angle_r**2 + 0.005
     is_angle, is_rate = angle_misfit < misfit / 2, misfit < angle_misfit / 2
-    if not (is_rate or fits) and reading.is_named("wheelbase_m"):
-        is_angle |= bends.allows(controls.wheelbase_m, per_m * controls.wheelbase_m, _TOLERANCE)
+    # A fast car understeers so much that even an angle can look like a yaw rate.
+    may_be_angle = bends.allows(controls.wheelbase_m, per_m * controls.wheelbase_m, _TOLERANCE)
+    is_angle |= may_be_angle and not (is_rate or fits) and reading.is_named("wheelbase_m")
     finding = f"the commanded yaw rate is {1 / gain:.2g} times the measured one"
     wanted = _rounded(controls.steer_gain * gain)
     if is_angle and not (fits and angle_misfit > misfit / 4):
         reading.correct(f"{finding}, and angular.z holds the wheels' angle", twist_turn="angle")
-    elif not fits and is_rate and _is_yaw_rate_confirmed(reading):
+    elif is_rate and not (fits or may_be_angle) and _is_yaw_rate_confirmed(reading):
         reading.correct(finding, steer_gain=wanted)
     elif not fits and not reading.is_named("steer_gain"):
         reading.refuse(

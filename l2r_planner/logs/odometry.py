@@ -15,7 +15,7 @@ SPEED, YAW_RATE, X, Y, SIDE_SPEED, HEADING = range(6)
 JUMP_M = 1.0
 _WINDOW_S, _SMOOTH_S, _HELD_S, _JUMP_SPEEDS = 0.2, 0.6, 1.5, 3
 _LEAST_PATH_M, _LEAST_MOVES, _ALONG_SHARE = 1.0, 10, 0.8
-_SCALE_ERROR, _CLOSE, _UNLIKE = 0.15, 0.25, 0.5
+_SCALE_ERROR, _CLOSE, _UNLIKE, _DROPPED_SHARE = 0.15, 0.25, 0.4, 0.03
 
 
 class Rates(NamedTuple):
@@ -41,23 +41,35 @@ class _Path:
         moves[:, 2] = _wrapped(moves[:, 2])
         spans_s, moves_m = np.diff(self._times_s), np.hypot(*moves[:, :2].T)
         usual_mps = scipy.ndimage.median_filter(moves_m / spans_s.clip(1e-3), 9)
-        is_driven = (moves_m < JUMP_M + _JUMP_SPEEDS * usual_mps * spans_s) & (
-            spans_s < 2 * _HELD_S
-        )
-        self._sums = _summed(np.column_stack([moves, spans_s]) * is_driven[:, None])
+        is_driven = moves_m < JUMP_M + _JUMP_SPEEDS * usual_mps * spans_s
+        is_driven &= spans_s < 2 * _HELD_S
+        self._moves, self._is_driven, self._kept = moves, is_driven, kept
         driven_m = moves_m[is_driven & (moves_m > 0)]
-        self.moves = len(driven_m) >= _LEAST_MOVES and driven_m.sum() > _LEAST_PATH_M
+        self.has_moved = len(driven_m) >= _LEAST_MOVES and driven_m.sum() > _LEAST_PATH_M
 
     def velocities(self, window_s: float) -> Floats:
         """Rows of the rates of x, y and heading, at each of the odometry's times."""
-        *moves, spans_s = (_gained(self._at_s, self._times_s, s, window_s) for s in self._sums.T)
-        return np.asarray(moves / spans_s.clip(1e-9))
+        return np.array([self._rates(each, window_s) for each in self._moves.T])
+
+    def averaged(self, rates: Floats) -> Floats:
+        """A rate of the twist, with no more detail than the poses can show."""
+        known = np.isfinite(rates)
+        filled = np.interp(self._at_s, self._at_s[known], rates[known]) if known.any() else rates
+        sums = _summed((filled[1:] + filled[:-1]) / 2 * np.diff(self._at_s))
+        return self._rates(np.diff(sums[self._kept]), _WINDOW_S)
+
+    def _rates(self, moves: Floats, window_s: float) -> Floats:
+        gained, spans_s = (
+            _gained(self._at_s, self._times_s, _summed(each * self._is_driven), window_s)
+            for each in (moves, np.diff(self._times_s))
+        )
+        return np.asarray(gained / spans_s.clip(1e-9))
 
 
 def checked_rates(times_s: Floats, rows: Floats, source: str) -> Rates:
     """`source` is `controls.odometry`."""
     twist = rows[:, [SPEED, YAW_RATE]]
-    if source == "twist" or not (path := _Path(times_s, rows)).moves:
+    if source == "twist" or not (path := _Path(times_s, rows)).has_moved:
         if source == "poses":
             raise LogError("the odometry's poses do not move; leave out controls.odometry")
         return Rates(twist, np.full_like(twist, np.nan), [])
@@ -80,11 +92,11 @@ def checked_rates(times_s: Floats, rows: Floats, source: str) -> Rates:
         notes.append("the odometry's twist is in the world's frame; it was turned into the car's")
     if not has_heading:  # Poses alone cannot tell forward from backward.
         speeds, slow_speeds = (np.where(told_mps < 0, -s, s) for s in (speeds, slow_speeds))
-    told_mps, note = _mended("speed", told_mps, speeds, slow_speeds, moving)
+    told_mps, note = _mended("speed", told_mps, path, speeds, slow_speeds, moving)
     notes += note
     is_turning = _rms(slow_yaws[moving]) > LEAST_TURNING_RPS
     if is_turning and (np.ptp(headings) or not np.nan_to_num(told_rps).any()):
-        told_rps, note = _mended("yaw rate", told_rps, yaws, slow_yaws, moving)
+        told_rps, note = _mended("yaw rate", told_rps, path, yaws, slow_yaws, moving)
         notes += note
     return Rates(np.column_stack([told_mps, told_rps]), of_poses, notes)
 
@@ -105,17 +117,21 @@ def _pose_rates(
 
 
 def _mended(
-    name: str, told: Floats, posed: Floats, smooth: Floats, moving: Mask
+    name: str, told: Floats, path: _Path, posed: Floats, smooth: Floats, moving: Mask
 ) -> tuple[Floats, list[str]]:
     """The twist keeps its sign here, as the commands have a say in that."""
-    if not np.nan_to_num(told[moving]).any() and moving.any():
+    if not moving.any():
+        return told, []
+    values = np.nan_to_num(told)
+    if not values[moving].any():
         return posed, [f"the odometry's twist has no {name}; it was taken from the poses"]
     if _fit(posed, smooth, moving)[1] > _CLOSE:  # Noisy poses prove nothing.
         return told, []
-    scale, error = _fit(told, posed, moving)
-    is_stuck = not np.ptp(np.nan_to_num(told[moving])).item() if moving.any() else False
+    averaged = path.averaged(told)
+    scale, error = _fit(averaged, posed, moving)
+    drops_out = np.mean(averaged[_large(posed, moving)] == 0) > _DROPPED_SHARE
     way_out = "(controls.odometry=twist keeps it)"
-    if error > (_SCALE_ERROR if is_stuck else _UNLIKE):
+    if drops_out or error > (_UNLIKE if np.ptp(values[moving]) else _SCALE_ERROR):
         return posed, [f"the odometry's {name} does not fit its poses, which stand in {way_out}"]
     if abs(np.log(abs(scale))) > _SCALE_ERROR:
         finding = f"the odometry's {name} is {1 / abs(scale):.3g} times that of its poses"
@@ -124,13 +140,17 @@ def _mended(
 
 
 def _fit(told: Floats, true: Floats, rows: Mask) -> tuple[float, float]:
-    """The factor that makes `told` as large as `true`, and the share of it that is then amiss."""
+    """The usual factor from `told` to `true`, and the share of `true` that is then amiss."""
     known = rows & np.isfinite(told)
-    told, true = told[known], true[known]
-    if not (told.any() and true.any()):
-        return 1.0, float(true.any())
-    scale = float(np.copysign(np.abs(true).sum() / np.abs(told).sum(), told @ true))
-    return scale, float(np.abs(scale * told - true).sum() / np.abs(true).sum())
+    telling = _large(true, known) & (told != 0) & (true != 0)
+    if not telling.any():
+        return 1.0, float(true[known].any())
+    scale = float(np.quantile(true[telling] / told[telling], 0.5, method="lower"))
+    return scale, float(np.abs(scale * told - true)[known].sum() / np.abs(true[known]).sum())
+
+
+def _large(values: Floats, rows: Mask) -> Mask:
+    return rows & (np.abs(values) >= _rms(values[rows]) / 2)
 
 
 def _gained(at_s: Floats, times_s: Floats, sums: Floats, window_s: float) -> Floats:
@@ -139,7 +159,7 @@ def _gained(at_s: Floats, times_s: Floats, sums: Floats, window_s: float) -> Flo
 
 
 def _summed(moves: Floats) -> Floats:
-    return np.insert(moves.cumsum(axis=0), 0, 0, axis=0)
+    return np.append(0, moves.cumsum())
 
 
 def _wrapped(angles: Floats) -> Floats:

@@ -23,8 +23,8 @@ class DatasetSteps:
     is_own = False
 
     def __init__(self, dataset: Dataset, options: LogOptions) -> None:
-        if options.topics or options.rate_hz:
-            raise DatasetError(f"the topics and the rate of {dataset.path} were fixed on import")
+        if options.topics or options.rate_hz or options.shifts_s:
+            raise DatasetError(f"the topics and the times of {dataset.path} were fixed on import")
         self._labels, self._drives = Labels(dataset), list(dataset.drives())
         for each in dataset.recordings:
             each.check_scale(options.controls)

@@ -53,11 +53,20 @@ def correct_stamps(reading: Reading) -> None:
         if abs(mask_s - offsets_s[role]) < abs(mask_s):
             shifts_s[Role.MASK] = shift_s
     reading.shift(shifts_s)
-    reading.notes += [
-        f"the camera's stamps are {abs(shift_s):.2f} s {'late' if shift_s > 0 else 'early'} "
-        f"against the {role}'s, by {evidence}; it was read with --shift {role}={shift_s:.2f}"
-        for role, shift_s in told.items()
-    ]
+    if told:
+        in_step = {Role.ODOMETRY, Role.COMMAND} & shifts_s.keys() - told.keys()
+        reading.notes.append(_note(told, evidence, blames_camera=not in_step))
+
+
+def _note(shifts_s: dict[Role, float], evidence: str, blames_camera: bool) -> str:
+    role, shift_s = next(iter(shifts_s.items()))
+    wrong, right = (Role.CAMERA, role) if blames_camera else (role, Role.CAMERA)
+    way = "late" if (shift_s > 0) == blames_camera else "early"
+    given = " ".join(f"--shift {name}={each_s:.2f}" for name, each_s in shifts_s.items())
+    return (
+        f"the {wrong}'s stamps are {abs(shift_s):.2f} s {way} against the {right}'s, by "
+        f"{evidence}; it was read with {given}"
+    )
 
 
 def _command_shift_s(

@@ -11,9 +11,11 @@ from support import outside_data
 
 from l2r_planner.core.config import ControlsConfig
 from l2r_planner.core.errors import LogError
+from l2r_planner.logs import rostypes
 from l2r_planner.logs.agreement import agreement
 from l2r_planner.logs.correlation import best_match
 from l2r_planner.logs.log import LogOptions, Role
+from l2r_planner.logs.odometry import checked_rates
 from l2r_planner.logs.opening import open_log
 
 TIMES_S = np.arange(drives.FRAMES) / 10
@@ -67,7 +69,9 @@ def test_a_healthy_log_is_left_as_it_is(healthy, tmp_path):
 def test_wrong_stamps_are_measured_from_the_times_of_logging(stamps, scenery, tmp_path):
     steps, account = checked(tmp_path, stamps=stamps, scenery=scenery)
     assert_true(steps, 0.015)
-    assert f"{abs(*stamps.values()):.1f}" in account.notes[0]
+    ((stream, error_s),) = stamps.items()
+    way = "late" if error_s > 0 else "early"
+    assert account.notes[0].startswith(f"the {stream}'s stamps are {abs(error_s):.2f} s {way}")
 
 
 @pytest.mark.parametrize(
@@ -107,6 +111,22 @@ def test_a_mask_stays_with_its_frame_on_either_clock(mask_error_s, tmp_path):
     assert [(s.number, s.action.steer) for s in steps if s.mask is not None] == [(20, 20 / 64)]
 
 
+@pytest.mark.parametrize(("error_s", "answer_s"), [(0, 0.01), (0, 0.4), (-0.7, 0.01)])
+def test_our_own_bag_is_joined_on_its_stamps_unless_the_pictures_belie_them(
+    error_s, answer_s, tmp_path
+):
+    with new_bag(tmp_path / "bag") as bag:
+        for t in TIMES_S:
+            now_s = START_S + t
+            bag.frame(now_s, now_s + error_s, pixels=drives.picture(t))
+            bag.odometry(now_s, speed=speed(t), yaw=yaw_rate(t))
+            bag.add("/l2r/decision", rostypes.DIAGNOSTICS, now_s + answer_s, now_s)
+            bag.joy(now_s + answer_s, now_s, (angle(t) / 0.3, -1), "/l2r/drive")
+    steps, account = read(tmp_path / "bag")
+    assert_true(steps, 0.015 if error_s else 1e-6)
+    assert (account.is_own, bool(account.notes), steps[0].action.accel) == (True, error_s < 0, -1)
+
+
 def scaled(speeds, yaws):
     return lambda t: (speeds * speed(t), yaws * yaw_rate(t))
 
@@ -127,6 +147,7 @@ def in_the_world(t):
         (scaled(1, -1), "yaw_sign=-1"),
         (scaled(-1, -1), "yaw_sign=-1"),
         (lambda t: (1.5, yaw_rate(t)), "does not fit its poses"),
+        (lambda t: (speed(t) * (t < 10), yaw_rate(t)), "does not fit its poses"),
         (in_the_world, "world's frame"),
     ],
 )
@@ -135,6 +156,20 @@ def test_a_twist_is_put_right_by_its_poses(odometry, said, tmp_path):
     assert_true(steps, 0.007)
     assert said in " ".join(account.notes)
     assert [step.number for step in steps if step.ending] == [drives.FRAMES - 1]
+
+
+def test_a_twist_stays_where_its_poses_are_only_slow():
+    times_s = np.arange(600) / 50
+    fixes = [(drives.place[0](t), drives.place[1](t), 0, drives.heading(t)) for t in times_s // 1]
+    rows = np.column_stack([*drives.twist(times_s), fixes])
+    rates = checked_rates(times_s, rows, "auto")
+    assert (rates.notes, rates.used.tolist()) == ([], rows[:, :2].tolist())
+
+
+@pytest.mark.parametrize("speed_mps", [1e4, 1e200])
+def test_a_speed_that_no_car_has_counts_as_no_odometry(speed_mps, tmp_path):
+    _, account = checked(tmp_path, odometry=lambda t: (speed_mps, 0) if t == 5 else drives.twist(t))
+    assert (account.skipped["no odometry"] > 0, account.kept > 110) == (True, True)
 
 
 def test_the_user_may_keep_a_twist_against_its_poses(tmp_path):
