@@ -2,7 +2,7 @@
 
 import {isBlank, isFinished, listFrames} from "./page.frames.js";
 import {WIDTH, areaOf, fromPng, layer, patched, trace} from "./page.mask.js";
-import {BONNET, ask, askJson, labelOf, store, sync} from "./page.store.js";
+import {BONNET, ask, askJson, labelOf, save, store, sync} from "./page.store.js";
 import {dropError, el, isNew, say} from "./page.view.js";
 
 const SCALE = 2;
@@ -55,7 +55,7 @@ function change(mask) {
 
 function changed() {
   shown.isWorkedOn = true;
-  sync();
+  save(shown.label);
 }
 
 function closeShape() {

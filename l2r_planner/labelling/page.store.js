@@ -52,6 +52,13 @@ export async function labelOf(name, rows) {
   return store.labels.get(name);
 }
 
+// Labels are saved in the order in which they were changed, so that the last news is of the last.
+export function save(label) {
+  store.labels.delete(label.name);
+  store.labels.set(label.name, label);
+  sync();
+}
+
 export function request(method, path, done) {
   store.requests.push({method, path, done});
   sync();

@@ -13,6 +13,8 @@ from support import command
 from l2r_planner.logs.dataset import Dataset
 from l2r_planner.logs.labels import BONNET, Labels
 
+expect.set_options(timeout=60_000)  # A busy machine is no failure.
+
 SMALL = ["--set=unet.width=4", "--set=unet.images=64", "--set=unet.epochs=8"]
 ROAD = [(-0.03, 0.7), (0.5, 0.51), (1.03, 0.7), (1.03, 1.03), (-0.03, 1.03)]
 
@@ -91,7 +93,6 @@ def test_a_user_draws_trains_corrects_and_marks(served, tmp_path):
             page.fill("#scrub", row)
             expect(page.locator("#time")).to_have_text(f"{int(row) / 10:.2f} s")
             page.click(button)
-            page.wait_for_load_state("networkidle")
         expect(page.locator("#marks li")).to_have_count(2)
         page.locator("#marks button").first.click()
         expect(page.locator("#marks li")).to_have_count(1)

@@ -18,6 +18,7 @@ from l2r_planner.logs.log import LogOptions
 from l2r_planner.logs.marks import Mark
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+expect.set_options(timeout=60_000)  # A busy machine is no failure.
 
 TINY = {"unet.width": 4, "unet.images": 32, "unet.epochs": 6, "unet.learning_rate": 0.02}
 LOWER_HALF = np.broadcast_to(np.arange(48)[:, None] >= 24, (48, 64))
@@ -109,12 +110,10 @@ class Tab:
 
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         yield browser
         browser.close()
-    expect.set_options(timeout=None)
 
 
 @pytest.fixture(scope="module")
