@@ -23,7 +23,8 @@ def inspect_log(path: Path, options: LogOptions, progress: Progress = silent) ->
             notes, duration_s = steps.notes, duration_s or float(steps.times_s[-1])
         except LogError as error:
             obstacle = str(error).removeprefix(f"in {path} ").partition(". It has")[0]
-            told = [f"{name}: {note}" for name, each in agreements.items() for note in each.notes]
+            found = [(name, note) for name, each in agreements.items() for note in each.notes]
+            told = [f"{name}: {note}" for name, note in found if note not in obstacle]
             notes = [*log.notes, *told, f"to import: {obstacle}"]
         used = {name: str(role) for role in Role for name in log.choices(role)}
         topics = {

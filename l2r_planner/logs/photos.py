@@ -45,7 +45,7 @@ def _check_one_camera(files: list[Path]) -> None:
     """Two cameras' series are named as left and right are, or have the same times."""
     series = defaultdict[tuple[str, ...], dict[tuple[str, ...], Path]](dict)
     for path in files:
-        parts = _NAME_PARTS.findall(path.stem.lower())
+        parts = _NAME_PARTS.findall(re.sub("(?<=[a-z])(?=[A-Z])", "_", path.stem).lower())
         words = tuple(part for part in parts if not part.isdecimal())
         series[words][tuple(filter(str.isdecimal, parts))] = path
     largest = sorted(series, key=lambda words: -len(series[words]))[:_MOST_CAMERAS]

@@ -12,7 +12,11 @@ def check(reading: Reading) -> None:
     line, is_timed = reading.line, bool(reading.options.shifts_s)
     if is_timed and not line.offsets_s:
         reading.refuse("every record has one time for all of its parts; leave out --shift")
-    if line.is_own:  # It has our own signs and units, and must replay exactly.
+    if line.is_own:  # Its commands have our signs and units, and it must replay exactly.
+        told = reading.agreement
+        if told.is_backwards and not reading.is_named("speed_sign"):
+            signs = ["speed_sign", *["yaw_sign"] * told.turns_back]
+            reading.flip("the odometry has the car drive backwards", *signs)
         if not is_timed and line.offsets_s.get(Role.COMMAND):
             correct_stamps(reading)
         return

@@ -165,6 +165,7 @@ def pictures(folder, *forms):
     [
         ("center_2016_{0}", "left_2016_{0}", "right_2016_{0}"),
         ("{2}_Left", "{2}_Right"),
+        ("CameraFrontRGB{0}", "CameraLeftRGB{0}"),
         ("cam0_{0}", "cam1_{0}"),
         ("cam_a_{0}", "cam_b_{0}"),
         ("nose{1}", "tail{1}"),
