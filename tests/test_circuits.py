@@ -2,11 +2,12 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import outside_data, ring, ring_points
 
 from l2r_planner.core.errors import CircuitError
+from l2r_planner.sim.circuit import Circuit
 from l2r_planner.sim.limit import limit_kph, speed_profile
 from l2r_planner.sim.tracks import load_track
 
@@ -79,6 +80,46 @@ def test_an_l2r_map_gives_both_widths_whichever_way_it_runs(tmp_path):
         assert (circuit.left_m[9], circuit.right_m[9]) == pytest.approx((left_m, 11 - left_m))
     with pytest.raises(CircuitError, match="Centre, Inside and Outside"):
         read(tmp_path, "[]", "map.json")
+
+
+def winding(places):
+    """A lap of about a kilometre, at these shares of the way round."""
+    angles = 2 * np.pi * places
+    radii = 130 + 45 * np.cos(2 * angles) + 22 * np.sin(3 * angles + 1)
+    return np.column_stack([np.cos(angles), np.sin(angles)]) * radii[:, None]
+
+
+def circuit_of(points, half_m=5.0):
+    widths = np.full(len(points), half_m)
+    return Circuit.from_points("winding", points, widths, widths)
+
+
+@pytest.fixture(scope="module")
+def clean():
+    circuit = circuit_of(winding(np.arange(250) / 250))
+    return circuit, limit_kph(circuit)
+
+
+@settings(max_examples=12)
+@given(st.integers(200, 4000), st.floats(0, 0.3), st.sampled_from([1e-3, 0.5, 1]), st.booleans())
+def test_a_noisy_centre_line_gives_the_clean_circuit(clean, count, noise_m, grid_m, is_uneven):
+    rng = np.random.default_rng(count)
+    places = np.sort(rng.uniform(size=count)) if is_uneven else np.arange(count) / count
+    points = winding(places) + rng.normal(0, noise_m, (count, 2))
+    circuit = circuit_of(np.round(points / grid_m) * grid_m)
+    assert limit_kph(circuit) == pytest.approx(clean[1], rel=0.04)
+    assert circuit.length_m == pytest.approx(clean[0].length_m, rel=0.01)
+
+
+def test_a_model_circuit_that_was_traced_from_pixels_is_smoothed_at_full_size(clean):
+    points = np.round(winding(np.arange(6000) / 6000) / 10 / 0.05) * 0.05
+    assert limit_kph(circuit_of(points, 0.5)) == pytest.approx(clean[1], rel=0.02)
+
+
+@pytest.mark.parametrize("count", [12, 250, 3000])
+def test_a_clean_centre_line_is_not_moved(count):
+    points = winding(np.arange(count) / count)
+    np.testing.assert_array_equal(circuit_of(points).centre[0], points[0])
 
 
 def test_an_f1tenth_circuit_is_brought_to_full_size():

@@ -8,12 +8,14 @@ import scipy  # It loads its parts when they are used, and most nodes use none.
 
 from l2r_planner.core.errors import CircuitError
 from l2r_planner.core.types import Floats
+from l2r_planner.sim.smoothing import smoothed, turning_rad
 
 SPACING_M = 1.0
 MIN_POINTS = 8
 LENGTH_RANGE_M = (100.0, 50_000.0)
 WIDTH_RANGE_M = (3.0, 100.0)
 MODEL_SCALE = 10.0  # F1TENTH circuits are real ones at 1:10.
+_NOISY_TURNING = 1.1  # Over that of the smoothed line. Less noise does not move the limit.
 _SEARCH = np.arange(-20, 21)  # Centre points either side of the last place; a step is under 8 m.
 
 
@@ -48,7 +50,7 @@ class Circuit:
 
     @classmethod
     def from_points(cls, name: str, centre: Floats, left_m: Floats, right_m: Floats) -> "Circuit":
-        """Check and resample a surveyed centre line. A 1:10 circuit is brought to full size."""
+        """Check, smooth and resample a centre line. A 1:10 circuit is brought to full size."""
         table = np.column_stack([centre, left_m, right_m])
         if not np.isfinite(table).all():
             raise CircuitError(f"{name} holds a value that is not a finite number")
@@ -60,18 +62,12 @@ class Circuit:
         is_model = np.median(table[:, 2] + table[:, 3]) < WIDTH_RANGE_M[0]
         scale = MODEL_SCALE if is_model else 1.0
         table = table * scale
-        chords = chord_lengths(table[:, :2])
-        _check_size(name, table, chords)
-
-        knots = np.concatenate([[0.0], np.cumsum(chords)])
-        closed = np.vstack([table, table[:1]])
-        spline = scipy.interpolate.CubicSpline(knots, closed[:, :2], bc_type="periodic")
-        count = round(knots[-1] / SPACING_M)
-        fine = np.linspace(0, knots[-1], 4 * count + 1)
-        arc = np.concatenate([[0.0], np.cumsum(chord_lengths(spline(fine))[:-1])])
-        even = np.interp(np.linspace(0, arc[-1], count, endpoint=False), arc, fine)
-        left, right = (np.interp(even, knots, closed[:, side]) for side in (2, 3))
-        circuit = cls(name, spline(even), left, right, scale)
+        _check_size(name, table, chord_lengths(table[:, :2]))
+        even = _resampled(table)
+        smooth = smoothed(table)
+        if smooth is not None and turning_rad(even) > _NOISY_TURNING * turning_rad(smooth):
+            even = _resampled(smooth)
+        circuit = cls(name, even[:, :2].copy(), even[:, 2].copy(), even[:, 3].copy(), scale)
         circuit._check_no_crossing()
         return circuit
 
@@ -143,6 +139,18 @@ class Circuit:
                 f"{self.name} crosses itself near x = {x:.1f}, y = {y:.1f}; the simulator is flat "
                 "and has no bridges, so give one lap of a circuit that does not cross"
             )
+
+
+def _resampled(table: Floats) -> Floats:
+    """Rows of x, y and the widths, `SPACING_M` apart on a spline through the given ones."""
+    knots = np.concatenate([[0.0], np.cumsum(chord_lengths(table[:, :2]))])
+    closed = np.vstack([table, table[:1]])
+    spline = scipy.interpolate.CubicSpline(knots, closed[:, :2], bc_type="periodic")
+    count = round(knots[-1] / SPACING_M)
+    fine = np.linspace(0, knots[-1], 4 * count + 1)
+    arc = np.concatenate([[0.0], np.cumsum(chord_lengths(spline(fine))[:-1])])
+    even = np.interp(np.linspace(0, arc[-1], count, endpoint=False), arc, fine)
+    return np.column_stack([spline(even), *(np.interp(even, knots, w) for w in closed[:, 2:].T)])
 
 
 def _check_size(name: str, table: Floats, chords: Floats) -> None:
