@@ -79,7 +79,8 @@ def test_each_decision_cites_stored_steps_and_a_race_keeps_to_what_they_survived
     bounds = np.maximum([each.survived_mps for each in decisions], CRAWL_MPS)
     over = np.flatnonzero(speeds[:-1] > bounds[:-1] + 0.5)
     assert (speeds[over + 1] < speeds[over] + 0.1).all()
-    assert {"unseen", "bend", "power"} <= {each.bound for each in decisions}
+    assert {"unseen", "bend", "power", "grip", "easing"} <= {each.bound for each in decisions}
+    assert all(each.action.accel > 0 for each in decisions if each.bound == "power")
 
 
 def test_a_memory_of_slow_drives_holds_the_car_to_their_speed():
@@ -152,8 +153,9 @@ def test_on_another_circuit_it_drives_as_at_first_sight(practised):
     assert "practised" not in {each.rule for each in decisions}
 
 
-def test_when_the_circuit_turns_out_to_be_another_it_notices(practised, tmp_path):
-    _, decisions, _ = race(practised[0], short_circuit(tmp_path / "changed.csv", True), laps=3)
+def test_a_circuit_that_has_changed_is_noticed_in_time_on_each_lap(practised, tmp_path):
+    score, decisions, _ = race(practised[0], short_circuit(tmp_path / "changed.csv", True), laps=3)
+    assert score.infractions == 0
     changes = Counter(zip(*(([d.rule for d in decisions[n:]]) for n in (0, 1)), strict=False))
     assert changes["practised", "first_sight"] > 0
 

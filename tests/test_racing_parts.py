@@ -8,16 +8,18 @@ from hypothesis import strategies as st
 from l2r_planner.core.config import PRESETS
 from l2r_planner.core.episode import Recorder
 from l2r_planner.core.plan import Merit, Outcome, Phase, Plan
-from l2r_planner.core.road import NODE_M, Road, walk
+from l2r_planner.core.road import NODE_M, SEEN_NODES, Reading, Road, walk
 from l2r_planner.core.types import STEP_S, Action, Odometry
-from l2r_planner.learning.hindsight import look_back
+from l2r_planner.learning.hindsight import Hindsight, look_back
 from l2r_planner.learning.lessons import imagine
-from l2r_planner.learning.mapping import close_lap
-from l2r_planner.learning.survey import dead_reckon
+from l2r_planner.learning.mapping import close_lap, map_places
+from l2r_planner.learning.survey import Survey, dead_reckon
 from l2r_planner.memory.car_model import CarModel, fit_car
+from l2r_planner.memory.places import Fix
 from l2r_planner.perception import horizon, outline
 from l2r_planner.perception.view import frame_mask, view_image, view_mask
 from l2r_planner.planning.chassis import Chassis
+from l2r_planner.planning.layout_check import LayoutCheck
 from l2r_planner.planning.line import Start, braking_speeds, racing_line
 from l2r_planner.planning.outlook import onward
 from l2r_planner.planning.prior import Wanderer
@@ -242,3 +244,55 @@ def test_only_like_drives_are_compared_and_chance_is_allowed_for():
     assert not merit(20, circuit=8).falls_short_of(merit(30))
     assert not merit(20, phase=Phase.PRACTICE).falls_short_of(merit(30))
     assert merit(0.7, None).falls_short_of(merit(0.8, None))
+
+
+def changed_road(road, kind, node):
+    """With a chicane or a narrow stretch of 80 m from `node`, or with a bend moved 32 m."""
+    headings, half_m = road.headings, road.half_width_m.copy()
+    if kind == "chicane":
+        headings[node : node + 20] += 0.4 * np.sin(np.linspace(0, 2 * np.pi, 20))
+    if kind == "narrow":
+        half_m[node : node + 20] *= 0.55
+    if kind == "moved":
+        headings[node:-8] = headings[node + 8 :]
+    return Road(walk(0j, headings), half_m)
+
+
+@given(st.sampled_from(["same", "chicane", "narrow"]), st.integers(0, 800), st.integers(30, 140))
+def test_only_road_that_was_passed_and_found_the_same_is_checked(place, kind, first, node):
+    station_m, check = first * NODE_M, LayoutCheck(place)
+    trail = changed_road(place.road(station_m, 201), kind, node)
+    assert not check.is_checked(station_m)
+    drifted = trail.headings + np.linspace(1, 1.2, 200)
+    check.compare_trail(Fix(station_m + 200 * NODE_M, 1.0), drifted, trail.half_width_m[:-1])
+    assert check.is_checked(station_m + (node - 25) * NODE_M) == (kind == "same")
+    assert not check.is_checked(station_m + 190 * NODE_M)
+
+
+@pytest.mark.parametrize("kind", ["same", "chicane", "narrow"])
+def test_a_change_that_was_seen_is_expected_on_the_next_lap(place, kind):
+    station_m, check = 2000.0, LayoutCheck(place)
+    road = place.road(station_m, 60)
+    seen = Road(*(part[:SEEN_NODES] for part in changed_road(road, kind, 4)))
+    check.compare_view(station_m, road, Reading(seen, np.full(SEEN_NODES, 0.3)))
+    assert check.is_changed(station_m + place.length_m - 150) == (kind != "same")
+    assert not check.is_changed(station_m + 100)
+
+
+def drive_of(place, kind, first):
+    """Two laps without a fault, as hindsight has them."""
+    lap = changed_road(place.road(0.0, len(place) + 1), kind, 500)
+    turns = np.diff(lap.headings, append=lap.headings[0] + place.turns_rad.sum())
+    nodes = (first + np.arange(2 * len(place))) % len(place)
+    road = Road(walk(0j, np.cumsum(turns[nodes - 1]))[:-1], lap.half_width_m[nodes])
+    along_m, ones = NODE_M * np.arange(len(nodes)), np.ones(len(nodes))
+    survey = Survey(road, road.middle, 0 * ones, along_m, 0 * ones, along_m / 30)
+    return Hindsight(survey, None, ones[:, None], ones, 30 * ones, 0.0), False
+
+
+@pytest.mark.parametrize("kind", ["chicane", "narrow", "moved"])
+def test_each_layout_is_a_place_of_its_own_and_the_last_one_driven_comes_last(place, kind):
+    kinds = ["same", "same", kind, kind, "same"]
+    drives = {n: drive_of(place, each, 170 * n) for n, each in enumerate(kinds)}
+    places = map_places(drives, CONFIG.racing)
+    assert [[each.episode for each in passes] for _, passes in places] == [[2, 3], [0, 1, 4]]

@@ -17,6 +17,7 @@ from l2r_planner.evaluation.verdicts import Cause
 from l2r_planner.learning.agent import Agent, Thought
 from l2r_planner.memory.places import Fix
 from l2r_planner.memory.racing import RacingMemory
+from l2r_planner.planning.layout_check import LayoutCheck
 from l2r_planner.planning.racing import RacingPilot
 from l2r_planner.planning.tracker import Tracker
 from l2r_planner.sim.car import GRIP_MPS2
@@ -116,6 +117,16 @@ def _speeds_too_high(stage: Stage) -> Think:
     return stage.agent.think
 
 
+class _Trusting(LayoutCheck):
+    """Takes the lap to be as remembered. With a true check, a wrong place seldom causes a fault."""
+
+    def is_changed(self, station_m: float) -> bool:
+        return False
+
+    def is_checked(self, station_m: float) -> bool:
+        return True
+
+
 def _wrong_bend(stage: Stage) -> Think:
     """Once the car knows its place, the next sharp bend is remembered as going the other way."""
     place, gain = stage.memory.places[0], -stage.rng.uniform(0.2, 1.0)
@@ -129,6 +140,7 @@ def _wrong_bend(stage: Stage) -> Think:
             turns_rad = place.turns_rad.copy()
             turns_rad[(apex + np.arange(-10, 20)) % len(place)] *= gain
             tracker.place = replace(place, turns_rad=turns_rad)
+            stage.agent.pilot.locator.checks = [_Trusting(place)]
             stage.remember(replace(stage.memory, places=(tracker.place,)))
 
     return stage.then(change)
@@ -151,6 +163,7 @@ def _misplaced(stage: Stage, after_steps: int) -> Think:
                 stage.memory.places[0],
                 Reading.of(agent.mind.reader.read(latent[:-CUES])).road,
             )
+            agent.pilot.locator.checks = [_Trusting(place)]
             agent.pilot.locator.tracker = Tracker(
                 place, Fix((station_m + off_m) % place.length_m, 1.0), road
             )

@@ -22,6 +22,7 @@ _PACE_STEP, _CLEARANCE_STEP_M = 0.035, 0.1
 _CLOSE_CALL_M, _SETBACK_M = 0.1, 0.4
 _TIGHT, _TIGHT_M = 0.35, 2.0
 _BEFORE_NODES, _AFTER_NODES = 30, 5
+_INNER, _MOVED_M = slice(3, -3), 12.0
 FLYING_LAPS = 1.5
 
 
@@ -53,20 +54,46 @@ class Pass(NamedTuple):
 def map_places(
     drives: Mapping[int, tuple[Hindsight, bool]], config: RacingConfig
 ) -> list[tuple[Place, list[Pass]]]:
-    """A place for each circuit that some episode lapped. The flags say which ones crashed."""
-    surveys = {n: seen.survey for n, (seen, _) in drives.items() if seen.survey}
-    left, found = dict(surveys), []
-    for number, survey in surveys.items():
-        if number not in left or (lap := close_lap(survey.road)) is None:
+    """A place for each layout that some episode lapped, with the one driven last at the end.
+
+    The flags say which episodes crashed.
+    """
+    layouts: list[tuple[Place, list[Pass]]] = []
+    unplaced: list[tuple[int, Survey]] = []
+
+    def pass_of(number: int, survey: Survey, lap: Place) -> Pass | None:
+        (seen, crashed), stations_m = drives[number], _align(survey.road, lap)
+        return None if stations_m is None else Pass(number, crashed, seen, survey, stations_m)
+
+    for number, (seen, _) in drives.items():
+        if (survey := seen.survey) is None:
             continue
-        passes = [
-            Pass(other, drives[other][1], drives[other][0], left.pop(other), stations_m)
-            for other in list(left)
-            if (stations_m := _align(left[other].road, lap)) is not None
-        ]
-        if passes:
-            found.append((_with_experience(_averaged(lap, passes), passes, config), passes))
-    return found
+        fits = [(*each, own) for each in layouts if (own := pass_of(number, survey, each[0]))]
+        same = [(lap, passes, own) for lap, passes, own in fits if _is_same_layout(own, lap)]
+        lap = None if same else close_lap(survey.road)
+        if lap and (own := pass_of(number, survey, lap)):
+            earlier = [found for each in unplaced if (found := pass_of(*each, lap))]
+            unplaced = [each for each in unplaced if each[0] not in {p.episode for p in earlier}]
+            layouts.append((lap, [*earlier, own]))
+        elif fits:
+            _, passes, own = (same or fits)[-1]
+            passes.append(own)
+        else:
+            unplaced.append((number, survey))
+    layouts.sort(key=lambda layout: layout[1][-1].episode)
+    return [(_with_experience(_averaged(lap, own), own, config), own) for lap, own in layouts]
+
+
+def _is_same_layout(driven: Pass, lap: Place) -> bool:
+    """Unless some place differs on each visit, or the distances between the bends have changed."""
+    road, stations_m = driven.survey.road, driven.stations_m[:-1]
+    differs = lap.differs(stations_m, road.headings, road.half_width_m[:-1])
+    visits = _on_lap(differs[_INNER].astype(float), stations_m[_INNER], len(lap))
+    is_repeated = np.fmin.reduce(visits, axis=0) > 0.5
+    nodes = np.arange(len(stations_m))
+    leads_m = stations_m - np.polyval(np.polyfit(nodes, stations_m, 1), nodes)
+    stretch_m = np.ptp(np.percentile(leads_m, [5, 95]))
+    return not (is_repeated.any() or stretch_m > _MOVED_M)
 
 
 def close_lap(road: Road) -> Place | None:
@@ -133,10 +160,10 @@ def _on_lap(values: Floats, stations_m: Floats, count: int) -> Floats:
 def _averaged(lap: Place, passes: list[Pass]) -> Place:
     turns, widths = [lap.turns_rad[None]], [lap.half_width_m[None]]
     for each in passes:
-        road, inner = each.survey.road, slice(3, -3)
-        headings = _on_lap(road.headings[inner], each.stations_m[:-1][inner], len(lap))
+        road = each.survey.road
+        headings = _on_lap(road.headings[_INNER], each.stations_m[:-1][_INNER], len(lap))
         turns.append(np.diff(headings.ravel(), prepend=np.nan).reshape(headings.shape))
-        widths.append(_on_lap(road.half_width_m[inner], each.stations_m[inner], len(lap)))
+        widths.append(_on_lap(road.half_width_m[_INNER], each.stations_m[_INNER], len(lap)))
     turns_rad, half_m = np.vstack(turns), np.vstack(widths)
     # A median of turns would not add up to the bend, so the mean leaves out only the wild ones.
     off = gaussian_filter1d(np.nan_to_num(turns_rad - np.nanmedian(turns_rad, 0)), 1, axis=1)

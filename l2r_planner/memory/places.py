@@ -9,13 +9,15 @@ import numpy as np
 import scipy
 
 from l2r_planner.core.road import NODE_M, Road, walk
-from l2r_planner.core.types import Floats, Ints
+from l2r_planner.core.types import Floats, Ints, Mask
 
 _SCALES = np.linspace(0.96, 1.04, 9)  # Between two drives' odometers.
 _BLUR_NODES = 2
 _MISFIT_RAD, _MISFIT_SHARE, _WIDTH_MISFIT_M = 0.02, 0.035, 0.6
 _RIVAL_NODES, _RIVAL_RATIO = 15, 2.5
 _BEND_RAD, _BEND_PER_NODE, _MIN_BENDS = 0.3, 0.012, 2
+_SHIFTS_M, _CHANGED_RAD, _CHANGED_WIDTH = np.linspace(-8, 8, 5), 0.1, 1.35
+_BIAS_NODES, _TURN_NODES, _WIDTH_NODES = 61, 5, 15
 MIN_TRAIL_NODES, MAX_TRAIL_NODES = 90, 250
 LEAST_CLEARANCE = 0.8
 """The share of `racing.clearance_m` that practice leaves."""
@@ -95,6 +97,19 @@ class Place:
         between = (before - after) / max(2 * (before + after - 2 * here), 1e-12)
         return Fix(float(start + between + len(trail) * scale) * NODE_M % self.length_m, scale)
 
+    def differs(self, stations_m: Floats, headings: Floats, half_widths_m: Floats) -> Mask:
+        """Where a road that lies at these stations has another direction or width than the lap."""
+        laps, nodes = np.divmod((stations_m + _SHIFTS_M[:, None]) / NODE_M, len(self))
+        known = np.interp(nodes, np.arange(len(self._unrolled)), self._unrolled)
+        gaps = headings - known - laps * self.turns_rad.sum()
+        gaps -= _running_median(gaps[len(gaps) // 2], _BIAS_NODES)  # Each gyro drifts its own way.
+        # The stations are a few metres off, so a gap counts only if no such shift closes it.
+        turned = np.maximum(gaps.min(axis=0), -gaps.max(axis=0))
+        widths = half_widths_m / self.half_width_m[(stations_m // NODE_M).astype(int) % len(self)]
+        ratios = _running_median(widths, _WIDTH_NODES)
+        is_turned = _running_median(turned, _TURN_NODES) > _CHANGED_RAD
+        return is_turned | (ratios > _CHANGED_WIDTH) | (ratios < 1 / _CHANGED_WIDTH)
+
     def _misfits(self, trail: Floats, scale: float) -> Floats:
         """The RMS gap in heading for each start, whichever way the trail points."""
         count = int((len(trail) - 1) * scale) + 1
@@ -115,3 +130,7 @@ def count_bends(headings: Floats) -> int:
 
 def _detrended(headings: Floats) -> Floats:
     return headings - np.linspace(headings[0], headings[-1], len(headings))
+
+
+def _running_median(values: Floats, nodes: int) -> Floats:
+    return np.asarray(scipy.ndimage.median_filter(values, nodes, mode="mirror"))

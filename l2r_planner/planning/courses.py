@@ -56,3 +56,10 @@ def practised(tracker: Tracker, road: Road, seen: Reading, config: RacingConfig)
     pace = np.minimum(place.pace[nodes], config.practised_pace)
     pace *= max(1 - tracker.station_sd_m / 100, 0.7)  # A hundredth for each metre of doubt.
     return Course(road, config.width_m / 2 + clearance_m, pace, caps_mps)
+
+
+def within_sight(course: Course, sight: Course) -> Course:
+    """A practised course, no faster than the course at first sight allows for the unseen road."""
+    caps_mps, near = course.caps_mps.copy(), slice(len(sight.caps_mps))
+    caps_mps[near] = np.minimum(caps_mps[near], sight.caps_mps)
+    return course._replace(caps_mps=caps_mps)

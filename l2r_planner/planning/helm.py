@@ -62,7 +62,7 @@ class Helm:
         return STOP if action == STOP else eased
 
     def steer(self, course: Course, top_mps: float, moved_m: float) -> tuple[Action, str]:
-        """The action, and what held the speed down: `bend`, `unseen`, `survived` or `power`."""
+        """The action, and what held the speed down; docs/racing.md lists the names."""
         move, motion = self._chassis.foresee(_LEAD_S)
         speed, nodes_m = float(motion.forward_mps), NODE_M * np.arange(len(course.pace))
         road, from_m = onward(course.road, move.place, len(nodes_m) - 2)
@@ -90,7 +90,10 @@ class Helm:
         # Too fast for what is coming, it is better to give up some of the turning for braking.
         late = min(_LATE_GAIN * (speed / speeds[_LATE_NODE] - 1), _LATE_BRAKE)
         most = min(pace[0] + _SPARE_PACE, _USABLE) * self._grip_mps2
-        push = min(push, math.sqrt(max(most**2 - turning**2, 0)), self._push_mps2 + _RISE_MPS2)
+        spare, eased = math.sqrt(max(most**2 - turning**2, 0)), self._push_mps2 + _RISE_MPS2
+        if min(spare, eased) < min(push, self._car.push_mps2(1.0, speed)):
+            bound = "grip" if spare < eased else "easing"
+        push = min(push, spare, eased)
         accel = self._car.pedal(max(push, -self._braking_mps2(turning, max(late, _LEAST_BRAKE))))
         self._push_mps2 = float(self._car.push_mps2(accel, speed, self._chassis.grip))
 

@@ -8,6 +8,7 @@ import numpy as np
 from l2r_planner.core.road import NODE_M, Reading, Road
 from l2r_planner.memory.places import MAX_TRAIL_NODES, Place
 from l2r_planner.planning.chassis import Move
+from l2r_planner.planning.layout_check import LayoutCheck
 from l2r_planner.planning.tracker import Tracker
 
 _SEARCH_EVERY_NODES = 5
@@ -20,6 +21,8 @@ class Locator:
 
     def __init__(self, places: Sequence[Place]) -> None:
         self._places = places
+        self.checks = [LayoutCheck(place) for place in places]
+        self._current = 0
         self.restart()
 
     def restart(self) -> None:
@@ -28,12 +31,21 @@ class Locator:
         self._yaw_rad = self._unlaid_m = self._last_rad = self._tracked_m = 0.0
         self._laid = 0
 
+    @property
+    def check(self) -> LayoutCheck:
+        """Of the lap on which the car was last found."""
+        return self.checks[self._current]
+
     def locate(
-        self, outlook: Road, seen: Reading | None, move: Move, moved_m: float
+        self, ahead: Reading, seen: Reading | None, move: Move, moved_m: float
     ) -> Road | None:
-        """The remembered road ahead, in the car's plane; None unless the car is sure of it."""
+        """The remembered road ahead, in the car's plane; None if that is unsure or has changed.
+
+        `ahead` is all recent views put together, and `seen` is this one alone.
+        """
         if not self._places:
             return None
+        outlook = ahead.road
         self._yaw_rad += move.yaw_rad
         heading_rad = self._yaw_rad + float(np.angle(outlook.middle[1] - outlook.middle[0]))
         due = self._lay_trail(heading_rad, float(outlook.half_width_m[1]), moved_m)
@@ -44,7 +56,10 @@ class Locator:
         self._tracked_m += moved_m
         if self.tracker.misfit > _LOST_MISFIT:
             self.tracker = None
-        return road if self.tracker and self._tracked_m > _PROBATION_M else None
+        if self.tracker is None or self._tracked_m <= _PROBATION_M:
+            return None
+        self.check.compare_view(self.tracker.station_m, road, ahead)
+        return None if self.check.is_changed(self.tracker.station_m) else road
 
     def _lay_trail(self, heading_rad: float, half_width_m: float, moved_m: float) -> bool:
         """Adds a node for each that was passed, and tells whether it is time to search."""
@@ -60,9 +75,12 @@ class Locator:
 
     def _search(self, outlook: Road) -> Tracker | None:
         trail = np.array(self._trail).T
-        found = [(place, fix) for place in self._places if (fix := place.find(*trail))]
-        if len(found) != 1:
+        found = [(n, fix) for n, place in enumerate(self._places) if (fix := place.find(*trail))]
+        if not found:
             return None
-        place, fix = found[0]
+        # Layouts of one circuit share most of their road, and the last one driven is the likeliest.
+        self._current, fix = found[-1]
+        place = self._places[self._current]
+        self.check.compare_trail(fix, *trail)
         station_m = (fix.station_m - NODE_M + self._unlaid_m) % place.length_m
         return Tracker(place, fix._replace(station_m=station_m), outlook)

@@ -25,8 +25,8 @@ from l2r_planner.memory.search import UNFAMILIAR
 from l2r_planner.memory.views import Recall
 from l2r_planner.perception.inference import RoadReader
 from l2r_planner.planning.chassis import Chassis, Move
-from l2r_planner.planning.courses import CRAWL_MPS, NO_CAP_MPS, first_sight, practised
-from l2r_planner.planning.helm import Helm
+from l2r_planner.planning.courses import CRAWL_MPS, NO_CAP_MPS, first_sight, practised, within_sight
+from l2r_planner.planning.helm import Course, Helm
 from l2r_planner.planning.locator import Locator
 from l2r_planner.planning.outlook import carry, fuse
 from l2r_planner.planning.prior import Follower, Wanderer
@@ -98,18 +98,19 @@ class RacingPilot:
             self.locator.restart()
             return replace(told, action=self._helm.within_grip(prior, odometry))
 
-        remembered = self.locator.locate(self._outlook.road, seen, move, moved_m)
+        remembered = self.locator.locate(self._outlook, seen, move, moved_m)
         top_mps, config = self._survived_mps, self._config
         if remembered and (tracker := self.locator.tracker):
             course = practised(tracker, remembered, self._outlook, config)
             support = (_survivor(tracker, odometry), *told.support)
             told = replace(told, rule="practised", support=support, station_m=tracker.station_m)
-            top_mps = max(top_mps, support[0].value)
+            if self.locator.check.is_checked(tracker.station_m):
+                top_mps = max(top_mps, support[0].value)
+            else:
+                course = within_sight(course, self._first_sight(self._outlook, config.pace))
         else:
-            pace, grip = min(config.pace * _PACES.get(self._phase, 1.0), 1.0), self._chassis.grip
-            course = first_sight(
-                self._outlook, config, pace, self._familiarity, self._safe_mps, grip
-            )
+            pace = min(config.pace * _PACES.get(self._phase, 1.0), 1.0)
+            course = self._first_sight(self._outlook, pace)
             told = replace(told, rule="first_sight")
         told, familiar = replace(told, survived_mps=top_mps), recall.familiarity >= UNFAMILIAR
         if self._phase is not Phase.RACE:
@@ -124,6 +125,10 @@ class RacingPilot:
         return replace(
             told, action=action, bound=bound, rejected=tuple(rejected), path=self._helm.path
         )
+
+    def _first_sight(self, outlook: Reading, pace: float) -> Course:
+        grip = self._chassis.grip
+        return first_sight(outlook, self._config, pace, self._familiarity, self._safe_mps, grip)
 
     def _recall(self, latent: Floats, row: Floats, sees_road: bool) -> Recall:
         views, config = self._memory.views, self._config

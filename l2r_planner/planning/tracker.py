@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from l2r_planner.core.road import NODE_M, Reading, Road
-from l2r_planner.core.types import Floats
+from l2r_planner.core.types import Floats, Mask
 from l2r_planner.memory.places import Fix, Place
 from l2r_planner.planning.chassis import Move
 from l2r_planner.planning.outlook import onward
@@ -21,20 +21,22 @@ _REDUNDANCY = 8.0  # The errors of a view's points, and of successive views, are
 _TOLERANCE_M, _MISFIT_GAIN = 0.5, 0.25
 
 
+def edges_in_view(road: Road, count: int) -> tuple[Mask, Mask]:
+    """For each of the first nodes, whether the camera faces its left edge, and its right."""
+    middle, across = road.middle[:count], (road.half_width_m * road.normals)[:count]
+    left, right = (np.abs(np.angle(middle + side * across)) < _VIEW_RAD for side in (1, -1))
+    return left, right
+
+
 def edge_gaps_m(remembered: Road, seen: Road) -> Floats:
     """How far left of the seen road the remembered one lies, going by the edges that are in view.
 
     In a hairpin only the outer one is, and a reading's width and middle are guesses.
     """
     count = len(seen.middle)
-    middle, normals = remembered.middle[:count], remembered.normals[:count]
-    half_m = remembered.half_width_m[:count]
-    left, right = (
-        np.abs(np.angle(middle + side * half_m * normals)) < _VIEW_RAD for side in (1, -1)
-    )
-    return ((middle - seen.middle) / normals).real + (1.0 * left - right) * (
-        half_m - seen.half_width_m
-    )
+    left, right = edges_in_view(remembered, count)
+    aside_m = ((remembered.middle[:count] - seen.middle) / remembered.normals[:count]).real
+    return aside_m + (1.0 * left - right) * (remembered.half_width_m[:count] - seen.half_width_m)
 
 
 class Tracker:
