@@ -11,7 +11,7 @@ from l2r_planner.core.progress import Progress, silent
 from l2r_planner.core.seeds import stream
 from l2r_planner.core.settings import override
 from l2r_planner.core.types import CUES, Floats, Ints, Mask
-from l2r_planner.learning.demonstrations import first_networks, seen_mask
+from l2r_planner.learning.demonstrations import first_networks, seen_masks, segmenter_of
 from l2r_planner.learning.offer import settings_from
 from l2r_planner.learning.sectoring import Shown, find_sectors
 from l2r_planner.learning.weights import seeded_torch, train_mask_vae
@@ -51,11 +51,11 @@ class Eyes(NamedTuple):
         base = override(PRESETS["imitation"], {"training.seed": seed, "vae.epochs": _EPOCHS})
         config, rng = override(base, settings_from([dataset], base)), stream("sectors", seed)
         networks = first_networks([dataset], config, progress)
-        segmenter = Segmenter(networks.segmenter, config.view) if networks.segmenter else None
+        segmenter = segmenter_of(networks, config)
         masks = (
-            seen_mask(recording, row, segmenter, config.view)
+            mask
             for recording, drive in dataset.drives()
-            for row in drive.rows
+            for mask in seen_masks(recording, drive.rows, segmenter, config)
         )
         with seeded_torch(config, rng):
             shrunk = shrink_masks(masks, config.view)
@@ -66,8 +66,8 @@ class Eyes(NamedTuple):
         if recording.has_frames and not (self.segmenter or recording.table.has_mask[rows].all()):
             raise DatasetError(f"{recording.log} has no masks, and these networks read no camera")
         keys = []
-        for done, row in enumerate(rows, 1):
-            keys.append(self.key(seen_mask(recording, row, self.segmenter, self.config.view)))
+        for done, mask in enumerate(seen_masks(recording, rows, self.segmenter, self.config), 1):
+            keys.append(self.key(mask))
             progress("Frames", done, len(rows))
         return Shown(recording.table.times_s[rows], np.array(keys))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from l2r_planner.core.config import Config, ViewConfig
+from l2r_planner.core.config import Config
 from l2r_planner.core.episode import Episode, Source
 from l2r_planner.core.errors import DatasetError
 from l2r_planner.core.progress import Progress
@@ -139,12 +139,6 @@ def first_networks(datasets: Sequence[Dataset], config: Config, progress: Progre
 
 def segmenter_of(networks: Networks, config: Config) -> Segmenter | None:
     return Segmenter(networks.segmenter, config.view) if networks.segmenter else None
-
-
-def seen_mask(
-    recording: Recording, row: int, segmenter: Segmenter | None, view: ViewConfig
-) -> Mask:
-    return next(seen_masks(recording, [row], segmenter, Config(view=view)))
 
 
 def seen_masks(

@@ -41,7 +41,7 @@ def find_sectors(
     check_count(count)
     sectors = _first_ring(drives, odometry)
     for _ in range(_ROUNDS):
-        nodes = [sectors.along(*drive)[1] for drive in drives]
+        nodes = [sectors.aligned(*drive)[1] for drive in drives]
         sectors = rekeyed(replace(sectors, nodes=np.concatenate(nodes)), drives)
     size = len(sectors.looks)
     moves = np.concatenate([(np.diff(each) + size // 2) % size - size // 2 for each in nodes])
@@ -113,7 +113,7 @@ def _first_ring(drives: Sequence[Shown], odometry: Floats | None) -> Sectors:
         raise DatasetError(_NO_LAP)
     lap = min(laps[:: len(laps) // _TRIED_LAPS + 1], key=surprise)
     # The lap begins where the first drive does.
-    first = ring(lap).along(*(part[:_TRIED_STEPS] for part in drives[0]))[1][0]
+    first = ring(lap).aligned(*(part[:_TRIED_STEPS] for part in drives[0]))[1][0]
     return replace(ring(lap), looks=np.roll(ring(lap).looks, -first, axis=0))
 
 

@@ -63,7 +63,7 @@ class Timekeeper:
         if source == "given" or sectors is None:
             return episode.rewards
         if number not in self._paid:
-            met, _ = sectors.along(*self._shown(networks, number))
+            met, _ = sectors.aligned(*self._shown(networks, number))
             self._paid[number] = for_sectors(met, sectors.times_s, speeds_mps[-1], episode.ending)
         return self._paid[number]
 

@@ -11,6 +11,7 @@ import numpy as np
 import scipy
 
 from l2r_planner.core.types import MAX_GAP_S, Floats, Ints
+from l2r_planner.memory.recognition import Recognition, evidence_s, recognised
 
 OUT_OF_SET = -1
 _PACES = np.append(0, 1.15 ** np.arange(-6, 11))
@@ -65,8 +66,22 @@ class Sectors:
         """From those of each node to those of each sector."""
         return np.add.reduceat(odds, np.flatnonzero(np.diff(self.labels, prepend=-1)), axis=-1)
 
+    def evidence_s(self, elapsed_s: Floats, keys: Floats, before: Ints, nodes: Ints) -> Floats:
+        """That steps which lead from the nodes `before` to `nodes` are on this circuit."""
+        size = len(self.looks)
+        progress_s = ((nodes - before + size // 2) % size - size // 2) * self.node_s
+        misses = np.square(keys @ self.whitening - self.looks[nodes]).mean(axis=-1)
+        return evidence_s(elapsed_s, progress_s, misses)
+
     def along(self, times_s: Floats, keys: Floats) -> tuple[Ints, Ints]:
-        """Each step's sector and node, in hindsight: from the views before it and after it."""
+        """Each step's sector and node, in hindsight. Steps on another circuit are out of set."""
+        sectors, nodes = self.aligned(times_s, keys)
+        elapsed_s, before = np.diff(times_s, prepend=times_s[0]), np.append(nodes[0], nodes[:-1])
+        is_here = recognised(elapsed_s, self.evidence_s(elapsed_s, keys, before, nodes))
+        return np.where(is_here, sectors, OUT_OF_SET), nodes
+
+    def aligned(self, times_s: Floats, keys: Floats) -> tuple[Ints, Ints]:
+        """As `along`, for a drive known to be on this circuit, however short or slow."""
         sectors, nodes = np.zeros((2, len(keys)), int)
         for at in range(0, len(keys), _WINDOW):
             first, own = max(at - _OVERLAP, 0), slice(at, at + _WINDOW)
@@ -88,20 +103,23 @@ class Follower:
         self._prior /= len(sectors.looks)
         self._belief, self._elapsed_s = self._prior, 0.0
         self._norms = np.square(sectors.looks).sum(axis=1)
+        self._recognition, self._node = Recognition(), np.zeros((), int)
         self._is_located, self.surprise = False, 0.0
         """The sum of the views' negative log-likelihoods, but for a constant."""
 
     def sector(self, time_s: float, key: Floats) -> int:
-        """None of them, as if out of set, until it has once been sure where the car is."""
+        """None of them, as if out of set, until it is sure of the circuit and of the place."""
         if not np.isfinite(key).all():
             return OUT_OF_SET
-        odds = self._sectors.summed(self.odds(time_s, key))
+        sectors, elapsed_s, before = self._sectors, time_s - self._time_s, self._node
+        of_nodes = self.odds(time_s, key)
+        odds, self._node = sectors.summed(of_nodes), np.asarray(of_nodes.argmax())
+        if 0 < elapsed_s < MAX_GAP_S:
+            evidence = sectors.evidence_s(np.asarray(elapsed_s), key, before, self._node)
+            self._recognition.add(elapsed_s, float(evidence))
         self._is_located |= odds.max() > _SURE
-        return (
-            int(odds.argmax())
-            if self._is_located and not self._sectors.is_strange(key)
-            else OUT_OF_SET
-        )
+        is_known = self._is_located and self._recognition.is_proven and not sectors.is_strange(key)
+        return int(odds.argmax()) if is_known else OUT_OF_SET
 
     def odds(self, time_s: float, key: Floats) -> Floats:
         """Of each node."""

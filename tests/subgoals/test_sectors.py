@@ -59,6 +59,24 @@ def test_strange_views_are_out_of_set_and_do_not_lose_the_place(found):
     assert follower.sector(0, keys[0] * np.nan) == -1
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_known_views_in_another_order_are_another_circuit(found, seed):
+    (times_s, keys), _ = drive(0.2, 2, 60, 5)
+    stretches = np.random.default_rng(seed).permutation(keys.reshape(30, 20, -1))
+    other, follower = Shown(times_s, stretches.reshape(keys.shape)), Follower(found[0])
+    assert found[0].is_strange(other.keys).mean() < 0.05
+    assert set(found[0].along(*other)[0]) == {-1}
+    assert np.mean([follower.sector(*step) < 0 for step in zip(*other, strict=True)]) > 0.95
+
+
+def test_a_car_that_stands_for_long_on_the_circuit_keeps_its_sector(found):
+    (_, keys), _ = drive(0.2, 1, 60, 6)
+    keys = keys[np.append(np.arange(len(keys)), [-1] * 1500)]
+    parked, follower = Shown(0.2 * np.arange(len(keys)), keys), Follower(found[0])
+    live = [follower.sector(*step) for step in zip(*parked, strict=True)]
+    assert found[0].along(*parked)[0][-1] == live[-1] >= 0
+
+
 @pytest.mark.parametrize("laps", [0.01, 0.7])
 def test_less_than_a_lap_is_refused(laps):
     with pytest.raises(DatasetError, match="need a lap"):
