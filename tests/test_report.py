@@ -347,6 +347,17 @@ def test_a_bag_is_refused_with_a_run_that_did_not_drive_it(crash, change, cause)
         list(driven_by(STARTER, [replace(each, **change(each)) for each in ticks]))
 
 
+@pytest.mark.parametrize("change", [{"steer": 2.0}, {"episode": 10**5}])
+def test_so_is_one_in_which_a_single_cited_episode_is_not_the_runs(crash, change, tmp_path):
+    *ticks, last = crash[1][:8]
+    cited = {point.episode for tick in crash[1][:8] for point in tick.decision.support}
+    foreign = replace(last.decision.support[0], **{"episode": min({*range(99)} - cited)} | change)
+    ticks.append(replace(last, decision=replace(last.decision, support=(foreign,))))
+    with pytest.raises(LogError, match="give the run that drove it"):
+        write_report(STARTER, tmp_path / "a.html", Origin("starter"), ticks)
+    assert not list(tmp_path.iterdir())
+
+
 @given(st.integers(0, 26), st.integers(-200, 100), st.integers(4, 99))
 def test_a_mask_comes_back_from_its_features(first_row, left_px, width_px):
     mask = np.zeros((32, 512), bool)

@@ -42,7 +42,7 @@ def evaluate(
 
     plan = validated(Plan, {"phase": Phase.RACE, "track": track, "seed": seed, "laps": laps})
     settings = options.given_settings(config, assignments, sim)
-    run = None if agent in BASELINES else options.trained_run(agent, settings)
+    run = None if options.is_baseline(agent) else options.trained_run(agent, settings)
     chosen = run.config if run else _baseline_config(agent, settings, bool(video))
     harder = options.harder_conditions(conditions, chosen)
     if trace and chosen.sim.is_outside:

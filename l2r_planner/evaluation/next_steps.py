@@ -52,9 +52,8 @@ class Contents(NamedTuple):
     """What the whole of a drive offers to learn from."""
 
     has_frames: bool
-    has_odometry: bool
-    has_steering: bool
-    """That changes, and stays within the run's lock."""
+    suits_run: bool
+    """Whether it has the camera, the odometry and the steering that `episodes add` needs."""
     is_trained_on: bool
     is_recorded: bool
 
@@ -122,7 +121,7 @@ class Adviser:
         has = self._contents
         if plan or not self._log or has.is_trained_on:
             return NextStep("Record some slow, clean drives here, and add them to the run.")
-        if has.has_steering and (has.has_odometry or self._config.imitates):
+        if has.suits_run:
             imports, dataset = self._imported(self._log)
             return _step(
                 "Add this log to a copy of the run; some slow, clean drives here would help more.",

@@ -32,7 +32,7 @@ from l2r_planner.logs.dataset import is_dataset
 from l2r_planner.logs.log import LogOptions, check_span
 from l2r_planner.logs.opening import open_log
 from l2r_planner.logs.sources import open_steps
-from l2r_planner.perception.lens import lens_for
+from l2r_planner.perception.lens import Intrinsics, lens_for
 from l2r_planner.sim.referee import SEGMENTS_PER_LAP
 from l2r_planner.sim.world import Spot, World
 from l2r_planner.store.run import Run
@@ -68,6 +68,7 @@ class Tick:
     is_recorded: bool = True
     """False where the log had no decisions, and they were made for this report."""
     is_trained_on: bool = False
+    is_wrong_camera: bool = False
     told_steer: float = math.nan
     """In a replay, what the agent would steer if it were told the driver's past actions."""
     notes: tuple[str, ...] = ()
@@ -157,8 +158,7 @@ def _recorded(
             frame = shot.frame() if shot.frame else None
         except MessageError:
             frame = None
-        if frame is not None:
-            frame = lens_for(run.config, line.camera, *frame.shape[:2]).corrected(frame)
+        frame, is_wrong_camera = _as_seen(run, line.camera, frame)
         step, mask = steps.get(stamp_ns, {}), masks.get(stamp_ns)
         generation, latent = latents.get(stamp_ns, (None, None))
         fault, detail = events.get(stamp_ns, (step.get("fault") or "", ""))
@@ -179,7 +179,18 @@ def _recorded(
             str(fault),
             detail,
             bool(fault) or at in line.endings,
+            is_wrong_camera=is_wrong_camera,
         )
+
+
+def _as_seen(
+    run: Run, camera: Intrinsics | None, frame: Pixels | None
+) -> tuple[Pixels | None, bool]:
+    """The frame through the run's lens, and whether its camera cannot stand in for that."""
+    if frame is None:
+        return None, False
+    lens = lens_for(run.config, camera, *frame.shape[:2])
+    return lens.corrected(frame), bool(lens.mismatch)
 
 
 def _latency_s(step: Mapping[str, Any]) -> float:
@@ -206,9 +217,7 @@ def _replayed(
         for step in (each for each in steps.until(span_s[1]) if each.time_s >= span_s[0]):
             moment = replayer.decide(step, replayer.look(step), steps.is_own)
             mask, latent, decision = replayer.thought
-            frame = step.frame
-            if frame is not None:
-                frame = lens_for(run.config, step.camera, *frame.shape[:2]).corrected(frame)
+            frame, is_wrong_camera = _as_seen(run, step.camera, step.frame)
             fault = step.ending if step.ending in (Ending.CRASH, Ending.TAKEOVER) else ""
             yield Tick(
                 step.time_s,
@@ -224,6 +233,7 @@ def _replayed(
                 is_last=bool(step.ending),
                 is_recorded=False,
                 is_trained_on=moment.trained_on,
+                is_wrong_camera=is_wrong_camera,
                 told_steer=moment.told_steer,
                 notes=(*notes, *replayer.notes),
             )

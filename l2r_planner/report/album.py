@@ -43,19 +43,21 @@ class Album:
         return [mask_sheet([np.unpackbits(bits, -1).view(bool) for bits in part]) for part in parts]
 
     def _tiles(self) -> Iterator[tuple[int, np.ndarray]]:
-        wrong = 0
         for number, points in groupby(sorted(self._numbers), lambda point: point.episode):
             episode = self._run.episode(number)
+            agrees = []
             for point in points:
                 mask: Mask | None = None
                 side, steer = -1 if point.mirrored else 1, np.nan
                 if 0 <= point.step < len(episode):
                     mask = np.unpackbits(episode.mask_bits[point.step], -1).view(bool)[:, ::side]
                     steer = side * episode.actions[point.step, 0]
-                wrong += point in self._claimed and not abs(self._claimed[point] - steer) < 1e-3
+                if point in self._claimed:
+                    agrees.append(abs(self._claimed[point] - steer) < 1e-3)
                 yield self._numbers[point], np.packbits(self._tiler.mask(mask), -1)
-        if wrong > _MOST_WRONG * len(self._claimed):
-            raise self._foreign()
+            # Each episode by itself: two runs from one start differ only in their last few.
+            if agrees.count(False) > _MOST_WRONG * len(agrees):
+                raise self._foreign()
 
     def _foreign(self) -> LogError:
         return LogError(

@@ -60,6 +60,7 @@ class Overview:
             "applied": tick.applied.steer,
             "told_steer": tick.told_steer,
             "has_frame": tick.frame is not None,
+            "is_wrong_camera": tick.is_wrong_camera,
             "is_trained_on": tick.is_trained_on,
             "is_recorded": tick.is_recorded,
         }
@@ -73,10 +74,11 @@ class Overview:
 
     def contents(self) -> Contents:
         steers = self["applied"][np.isfinite(self["applied"])]
+        has_steering = len(steers) and np.ptp(steers) and np.abs(steers).max() <= 1
+        has_odometry = self._run.config.imitates or np.isfinite(self["speed_mps"]).any()
         return Contents(
             bool(self["has_frame"].any()),
-            bool(np.isfinite(self["speed_mps"]).any()),
-            bool(len(steers) and np.ptp(steers) and np.abs(steers).max() <= 1),
+            bool(has_steering and has_odometry and not self["is_wrong_camera"].any()),
             bool(self["is_trained_on"].any()),
             bool(self["is_recorded"].all()),
         )
