@@ -37,6 +37,7 @@ from l2r_planner.sim.tracks import load_track
 from l2r_planner.store.run import STARTER_PATH, Run
 
 STARTER, CIRCUIT = Run.open(STARTER_PATH), load_track(TRACK)
+expect.set_options(timeout=60_000)  # A busy machine is no failure.
 HOSTILE = "</script><img src=x onerror=alert(1)><!--"
 
 

@@ -99,10 +99,11 @@ def _drive(viewer: Viewer, run: Run, origin: Origin, path: Path) -> dict[str, An
 
 def _about(run: Run, origin: Origin, generation: int) -> dict[str, Any]:
     """Settings are text, which keeps all of their digits."""
-    config = run.config
+    config, named = run.config, agent_path(origin.agent).absolute()
+    is_kept = named.resolve() == run.path.resolve()
     return {
         "names": (origin.agent or "a run that was not kept", origin.log, origin.track),
-        "path": str(agent_path(origin.agent).absolute()) if origin.agent else None,
+        "path": origin.agent and (str(named) if is_kept else f"a copy of {named}, not kept"),
         "planner": config.planner.kind,
         "generation": generation,
         "simulator": config.sim.name if origin.track else None,

@@ -10,7 +10,7 @@ function showOrigin() {
   const setting = (name) => `${name} = ${report.settings[name]}`;
   const given = report.given.map(setting).join(", ");
   listFacts(byId("origin"), {
-    Run: `${report.path ?? agent}: ${report.planner}, now at generation ${report.generation}`,
+    Run: `${report.path || agent}: ${report.planner}, now at generation ${report.generation}`,
     Circuit: track || [...new Set(drive?.races.map(({ plan }) => plan?.track))].join(", "),
     Simulator: report.simulator,
     Conditions: report.conditions,
