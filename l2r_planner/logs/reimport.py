@@ -23,6 +23,8 @@ def earlier_import(dataset: Dataset, steps: Steps) -> Recording | None:
     for each in dataset.recordings:
         is_same_file = Path(each.log).resolve() == steps.log.path.resolve()
         if each.fingerprint == steps.fingerprint or (is_same_file and _has_frames(each, steps)):
+            if each.table.numbers[-1] >= len(steps):  # A tub grows, and keeps its fingerprint here.
+                raise DatasetError(f"{dataset.path} has more of this log already, from {each.log}")
             return each
     return None
 

@@ -47,7 +47,9 @@ def correct_stamps(reading: Reading) -> None:
         if shift_s not in (shifts_s[Role.COMMAND], logged_s[Role.COMMAND]):
             evidence = _SEEN
         shifts_s[Role.COMMAND] = shift_s
-    told = {role: s for role, s in shifts_s.items() if s and role is not Role.AUTONOMY}
+    told: dict[Role, float] = {
+        role: s for role, s in shifts_s.items() if s and role is not Role.AUTONOMY
+    }
     # A mask usually has its frame's stamp, and is on the others' clock only if logged as they are.
     for role, shift_s in told.items():
         if abs(mask_s - offsets_s[role]) < abs(mask_s):

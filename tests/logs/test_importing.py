@@ -98,6 +98,16 @@ def test_another_axis_of_the_same_file_replaces_its_recording(tmp_path):
     assert (done.recording, recording.table.actions[0, 0]) == (0, pytest.approx(angle(0)))
 
 
+def test_a_tub_that_has_grown_replaces_its_recording_and_an_old_copy_does_not(tmp_path):
+    tub, out = new_tub(tmp_path / "tub", 50), tmp_path / "data"
+    imported(tub, out)
+    old = tub.rename(tmp_path / "old")
+    done, _ = imported(new_tub(tub, 100), out)
+    assert (done.recording, done.frames) == (0, 100)
+    with pytest.raises(DatasetError, match="has more of this log already"):
+        imported(old, out)
+
+
 def test_importing_again_mends_lost_pictures_and_otherwise_changes_nothing(tmp_path):
     tub, out = new_tub(tmp_path / "tub"), tmp_path / "data"
     imported(tub, out)
