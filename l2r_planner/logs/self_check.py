@@ -17,7 +17,7 @@ def check(reading: Reading) -> None:
         if told.is_backwards and not reading.is_named("speed_sign"):
             signs = ["speed_sign", *["yaw_sign"] * told.turns_back]
             reading.flip("the odometry has the car drive backwards", *signs)
-        if not is_timed and line.offsets_s.get(Role.COMMAND):
+        if not is_timed and any(map(line.offsets_s.get, (Role.COMMAND, Role.ODOMETRY))):
             correct_stamps(reading)
         return
     correct_direction(reading)

@@ -28,8 +28,11 @@ def seen_steering(reading: Reading) -> Match | None:
 def correct_stamps(reading: Reading) -> None:
     offsets_s = dict(reading.line.offsets_s)
     mask_s = offsets_s.pop(Role.MASK, 0.0)
-    # Our own nodes answer a frame with its stamp, however late, so only the pictures may move them.
-    logged_s = dict.fromkeys(offsets_s, 0.0) if reading.line.is_own else offsets_s
+    logged_s = offsets_s
+    if reading.line.is_own:
+        # Our own nodes answer a frame with its stamp, however late, so only the pictures may move
+        # a stream, and never the answers that were logged just after their frames.
+        logged_s = {role: 0.0 for role, s in offsets_s.items() if s or role is not Role.COMMAND}
     reading.shift(logged_s)
     shifts_s, evidence = dict(logged_s), _RECEIVED
     seen = seen_yaw(reading) if Role.ODOMETRY in shifts_s else None

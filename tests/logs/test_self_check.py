@@ -112,18 +112,20 @@ def test_a_mask_stays_with_its_frame_on_either_clock(mask_error_s, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("error_s", "answer_s", "sign"), [(0, 0.01, 1), (0, 0.4, 1), (-0.7, 0.01, 1), (0, 0.01, -1)]
+    ("error_s", "answer_error_s", "answer_s", "sign"),
+    [(0, 0, 0.01, 1), (0, 0, 0.4, 1), (-0.7, 0, 0.01, 1), (-0.7, -0.7, 0.01, 1), (0, 0, 0.01, -1)],
 )
 def test_our_own_bag_is_joined_on_its_stamps_unless_the_pictures_belie_them(
-    error_s, answer_s, sign, tmp_path
+    error_s, answer_error_s, answer_s, sign, tmp_path
 ):
     with new_bag(tmp_path / "bag") as bag:
         for t in TIMES_S:
             now_s = START_S + t
             bag.frame(now_s, now_s + error_s, pixels=drives.picture(t))
             bag.odometry(now_s, speed=sign * speed(t), yaw=sign * yaw_rate(t))
-            bag.add("/l2r/decision", rostypes.DIAGNOSTICS, now_s + answer_s, now_s)
-            bag.joy(now_s + answer_s, now_s, (angle(t) / 0.3, 0.5), "/l2r/drive")
+            answered = now_s + answer_s, now_s + answer_error_s
+            bag.add("/l2r/decision", rostypes.DIAGNOSTICS, *answered)
+            bag.joy(*answered, (angle(t) / 0.3, 0.5), "/l2r/drive")
     steps, account = read(tmp_path / "bag")
     assert_true(steps, 0.015 if error_s else 1e-6)
     assert (account.is_own, bool(account.notes)) == (True, error_s < 0 or sign < 0)
