@@ -13,6 +13,7 @@ from l2r_planner.core.progress import Progress
 from l2r_planner.core.types import Mask
 from l2r_planner.learning.changes import Changes, changed_controls, changes_of, shows_same_frames
 from l2r_planner.learning.learner import Learner
+from l2r_planner.learning.mount import check_same_camera, measure_mount
 from l2r_planner.learning.offer import (
     Part,
     check_usable,
@@ -76,6 +77,9 @@ def _add(
     new = episodes_of(
         changes.new, generation.segmenter() if has_frames else None, run.config, progress
     )
+    if new and run.config.is_racing:
+        remedy = "train a new run from these logs"
+        check_same_camera(measure_mount(new, run.config), run.config.view, str(run.path), remedy)
     logs = {each.fingerprint for each in recordings}
     stale = {
         number: source

@@ -9,16 +9,14 @@ from l2r_planner.core.errors import ConfigError, DatasetError
 from l2r_planner.core.progress import Progress
 from l2r_planner.core.settings import override
 from l2r_planner.learning.demonstrations import episodes_of, first_networks, segmenter_of
-from l2r_planner.learning.mount import Measurement, measure_mount
+from l2r_planner.learning.mount import Measurement, check_same_camera, measure_mount
 from l2r_planner.learning.offer import Part, parts_of
 from l2r_planner.logs.dataset import Dataset
-from l2r_planner.memory.car_model import CarModel, fit_car
 from l2r_planner.perception.horizon import COLUMNS
 from l2r_planner.store.generation import Networks
 
 _STRETCH_STEPS, _STRETCHES = 300, 10
 _LEVEL_PX = 2.0  # The planner is trained to allow for a horizon that is this far out.
-_OTHER_HEIGHT = 0.2
 _MOUNT = {"view.height_m": "height_m", "view.ahead_m": "ahead_m"}
 _USUAL_ASPECT = 4 / 3
 
@@ -48,7 +46,9 @@ def geometry_of(
     networks = None if is_masked else first_networks(datasets, config, progress)
     found = _measured(parts, networks, config, wanted, progress)
     if drives and config.sim.name != MODEL_CAR:  # Only that simulator takes the run's camera.
-        _check_simulated_camera(found, config)
+        check_same_camera(
+            found, config.view, config.sim.name, "leave out --track, --steps and --sim"
+        )
         return Geometry({}, [], networks)
     if found is None:
         if (missing := sorted(wanted & _MOUNT.keys())) and not drives:
@@ -77,10 +77,9 @@ def _measured(
     stretches = stretches[:: math.ceil(len(stretches) / _STRETCHES)]
     segmenter = segmenter_of(networks, config) if networks else None
     episodes = episodes_of(stretches, segmenter, config, progress)
-    car = fit_car(episodes, CarModel(config.racing.wheelbase_m))
     fields = _MOUNT | {"view.fov_deg": "focal_px", "view.horizon": "lift_px"}
     known = [field for name, field in fields.items() if name not in wanted]
-    found = measure_mount(episodes, car, config.view, known)
+    found = measure_mount(episodes, config, known)
     if found is None or not found.is_reliable:
         return None
     least_deg, most_deg = PINHOLE_FOV_DEG
@@ -102,15 +101,6 @@ def _levelled(found: Measurement, config: Config) -> dict[str, float]:
         return {"controls.pitch_deg": round(pitch_deg, 2)}
     rows = COLUMNS / (view.aspect or _USUAL_ASPECT)
     return {"view.horizon": round(view.horizon - mount.lift_px / rows, 3)}
-
-
-def _check_simulated_camera(found: Measurement | None, config: Config) -> None:
-    if found and abs(found.mount.height_m / config.view.height_m - 1) > _OTHER_HEIGHT:
-        raise DatasetError(
-            f"the logs' camera is {found.mount.height_m:.2f} m above the road, and that of "
-            f"{config.sim.name} {config.view.height_m:g} m, so one run cannot learn from both; "
-            "leave out --track, --steps and --sim"
-        )
 
 
 def _what_to_give(missing: list[str], config: Config) -> str:

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from l2r_planner.core.config import ViewConfig
+from l2r_planner.core.config import Config, ViewConfig
 from l2r_planner.core.episode import Episode
+from l2r_planner.core.errors import DatasetError
 from l2r_planner.core.road import stations_m
 from l2r_planner.core.types import Floats, Points
 from l2r_planner.learning.survey import dead_reckon
-from l2r_planner.memory.car_model import CarModel
+from l2r_planner.memory.car_model import CarModel, fit_car
 from l2r_planner.perception import outline
 from l2r_planner.perception.horizon import COLUMNS, ROWS_PX, focal_px
 
@@ -25,6 +26,7 @@ _NEAREST_HORIZON_PX, _BORDER_PX = 6.0, 24
 _APART_M, _MOST_PAIRS, _LEAST_PAIRS = (5.0, 12.0), 1200, 60
 _NOISE_PX, _PITCH_PX, _LEAST_EDGES = 1.0, 1.5, 4
 _MOST_ERROR_SHARE, _MOST_ERROR_M, _MOST_MISS_PX = 0.04, 0.5, 2.5
+_OTHER_CAMERA_SHARE = 0.2
 _STARTS_M, _FOLDS = (0.4, 1.2, 3.0), 4
 _ROUNDS, _NUDGE = 15, 0.02
 
@@ -67,9 +69,10 @@ class _Pairs(NamedTuple):
 
 
 def measure_mount(
-    episodes: Sequence[Episode], car: CarModel, view: ViewConfig, known: Collection[str]
+    episodes: Sequence[Episode], config: Config, known: Collection[str] = ()
 ) -> Measurement | None:
-    """The fields of `Mount` in `known` stay as in `view`. None if there is too little road."""
+    """The fields of `Mount` in `known` stay as configured. None if there is too little road."""
+    car, view = fit_car(episodes, CarModel(config.racing.wheelbase_m)), config.view
     found = [each for episode in episodes if (each := _pairs(episode, car))]
     if sum(len(each.before) for each in found) < _LEAST_PAIRS:
         return None
@@ -89,6 +92,19 @@ def measure_mount(
     )
     error = Mount(*(np.std(others, axis=0) * math.sqrt(_FOLDS - 1)).tolist())
     return Measurement(best, error, max(left))
+
+
+def check_same_camera(found: Measurement | None, view: ViewConfig, owner: str, remedy: str) -> None:
+    """A racing run has one camera, and would misjudge every road that another one saw."""
+    if not (found and found.is_reliable):
+        return
+    mount = found.mount
+    ratios = (mount.height_m / view.height_m, mount.focal_px / focal_px(view))
+    if max(abs(each - 1) for each in ratios) > _OTHER_CAMERA_SHARE:
+        raise DatasetError(
+            f"the logs' camera is {mount.height_m:.2f} m high and sees {mount.fov_deg:.0f} degrees "
+            f"across, and that of {owner} {view.height_m:g} m and {view.fov_deg:.0f}; {remedy}"
+        )
 
 
 def _pairs(episode: Episode, car: CarModel) -> _Pairs | None:

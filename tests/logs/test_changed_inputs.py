@@ -224,5 +224,7 @@ def test_racing_measures_a_camera_that_nobody_described(camera, tmp_path):
     assert view.ahead_m == pytest.approx(camera.ahead_m, abs=0.5)
     assert view.fov_deg == pytest.approx(camera.fov_deg, abs=1.5)
     assert view.horizon == pytest.approx(camera.axis, abs=0.006)
+    with pytest.raises(DatasetError, match=r"and that of \S+ 1\.05 m and 90"):
+        memory.add(str(shutil.copytree(ROOT / "tests/data/format-3", tmp_path / "other")), [data])
     with pytest.raises(DatasetError, match="too little of the road's edges"):
         measured(masks[::-1])
