@@ -274,7 +274,7 @@ def test_the_page_tells_races_apart_and_names_its_conditions_in_plain_words(race
     expect(page.locator("#about")).to_contain_text("wet conditions")
     expect(page.locator("#origin")).to_contain_text("racing.pace = 0.85")
     expect(page.locator("#races tr").last.locator("td").nth(2)).to_have_text("7")
-    expect(page.locator("#facts")).to_contain_text("easing off the brake")
+    expect(page.locator("#facts")).to_contain_text("a smooth change of pedal")
     assert not re.search(r"[a-z]_[a-z]|\d{4}%", page.locator("#viewer").inner_text())
     assert not re.search("first_sight|off_road", page.locator("#faults").inner_text())
     page.locator("#races button", has_text="Race 2").click()

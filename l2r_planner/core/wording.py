@@ -20,7 +20,7 @@ _BOUNDS = {
     "survived": "the best speed so far",
     "power": "the motor's power",
     "grip": "the tyres' grip",
-    "easing": "easing off the brake",
+    "easing": "a smooth change of pedal",
     "unfamiliar": "an unfamiliar view",
     "driver": "the driver's speed",
     "no_road": "no road in sight",
