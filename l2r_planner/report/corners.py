@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from l2r_planner.core.road import NODE_M
 from l2r_planner.core.scale import Scale
 from l2r_planner.core.types import Floats, Ints, Mask
 
@@ -168,7 +167,6 @@ class Drive(NamedTuple):
         along_m, is_lap = self.along_m, np.isfinite(lap_m)
         first_m, last_m = along_m[[0, -1]]
         laps = np.arange(first_m // lap_m - 1, last_m // lap_m + 2) * lap_m if is_lap else [0.0]
-        slack_m = 0 if is_lap else 2 * NODE_M  # A path's last node lies past its last step.
         for marks in (marks_m + shift_m for shift_m in laps):
             if marks[1] <= first_m or last_m < marks[0]:
                 continue
@@ -176,7 +174,7 @@ class Drive(NamedTuple):
             if self.ends_in_fault and last_m < marks[1]:
                 yield Visit(int(self.steps[-1]), None, True)
                 continue
-            is_whole = first_m <= marks[0] and marks[1] <= last_m + slack_m
+            is_whole = first_m <= marks[0] and marks[1] <= last_m
             counts = is_whole and self.is_under_way[first : last + 1].all()
             start_s, end_s = np.interp(marks[:2], along_m, self.times_s)
             yield Visit(int(self.steps[apex]), float(end_s - start_s) if counts else None, False)

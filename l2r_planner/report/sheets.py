@@ -14,7 +14,7 @@ ACROSS = 8
 _MASK_COLUMNS, _SKY = 192, 0.04
 _FRAME_COLUMNS = {"horizon": 160, "band": 224}  # Below a horizon, the road is near and large.
 _FAR_SIZE, _FAR_SKY_ROWS = (512, 24), 4
-_QUALITY, FAR_QUALITY = 32, 50
+_QUALITY, FAR_QUALITY = 32, 40
 
 
 class Tiler:
