@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from l2r_planner.benchmarks.sensor_faults import SensorFault
+from l2r_planner.core.config import PRESETS
 from l2r_planner.core.plan import Phase, Plan
 from l2r_planner.core.types import STEP_S, Action, Observation, Odometry, Pixels
 from l2r_planner.learning.agent import Agent
@@ -13,6 +14,7 @@ from l2r_planner.perception.motion import Motion, MotionEstimator
 from l2r_planner.sim.car import MAX_ACCEL_MPS2, MAX_BRAKE_MPS2
 from l2r_planner.sim.simulator import Simulator
 from l2r_planner.vehicle.gate import State, Status
+from l2r_planner.vehicle.options import TIMEOUT_S, GateOptions, VehicleOptions
 from l2r_planner.vehicle.supervisor import Supervisor
 from l2r_planner.vehicle.wiring import Wiring
 
@@ -43,8 +45,10 @@ class GateLoop:
 
     world: Simulator
     agent: Agent
-    supervisor: Supervisor
-    wiring: Wiring
+    options: GateOptions
+    vehicle: VehicleOptions
+    knows_camera: bool = True
+    """Whether the gate is told the camera's height and angle of view, as by a racing run."""
     drivetrain: Drivetrain = field(default_factory=Drivetrain)
     odometer: SensorFault[Odometry] = field(default_factory=SensorFault)
     camera: SensorFault[Pixels] = field(default_factory=SensorFault)
@@ -56,7 +60,13 @@ class GateLoop:
     def __post_init__(self) -> None:
         self.world.reset(Plan(phase=Phase.RACE, track="", seed=self.seed))
         self.agent.begin()
-        self._flow = MotionEstimator(self.agent.mind.config.view)
+        config = self.agent.mind.config
+        told = config if self.knows_camera else PRESETS["imitation"]
+        self.supervisor = Supervisor(self.options, self.vehicle, told, TIMEOUT_S)
+        self.wiring, self._flow = (
+            Wiring(self.vehicle, config.controls),
+            MotionEstimator(config.view),
+        )
         self._ticks, self._odometry = 0, Odometry(0.0, 0.0)
         self.reversed_mps = 0.0
         """How fast a pedal that was held past the standstill drives the car backwards."""

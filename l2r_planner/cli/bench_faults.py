@@ -10,20 +10,25 @@ from l2r_planner.cli import options
 from l2r_planner.cli.output import answer, note, progress_bars, tables
 from l2r_planner.core.errors import ConfigError
 
-_PARTS = ("stops", "kills", "disk", "soak")
+_PARTS = ("stops", "kills", "disk", "healthy", "soak")
 
 
 def faults(
     part: Annotated[
-        list[str] | None, Option("--part", help="Only stops, kills, disk or soak.")
+        list[str] | None, Option("--part", help="Only stops, kills, disk, healthy or soak.")
     ] = None,
     vehicle: options.Vehicle = "twist_stamped",
     fault: Annotated[list[str] | None, Option("--fault", help="Only this row of stops.")] = None,
     repeats: Annotated[int, Option(min=1, max=1000, help="Of each fault.")] = 20,
     kills: Annotated[int, Option(min=1, max=10_000, help="Of the trainer, in an update.")] = 200,
-    minutes: Annotated[float, Option(min=0.1, max=1440, help="Of the soak.")] = 30.0,
+    minutes: Annotated[
+        float, Option(min=0.1, max=1440, help="Of the soak, and of healthy.")
+    ] = 30.0,
     disk: Annotated[
         Path | None, Option(metavar="FOLDER", help="A small file system that may be filled.")
+    ] = None,
+    log: Annotated[
+        Path | None, Option("--log", help="A real camera's log of a moving car, for healthy.")
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -31,6 +36,7 @@ def faults(
     from l2r_planner.ros.environment import require_ros
 
     require_ros()
+    from l2r_planner.benchmarks import false_stops
     from l2r_planner.ros.faults import soak, stops, updates
 
     parts = [name.lower() for name in part or _PARTS if part or disk or name != "disk"]
@@ -50,6 +56,10 @@ def faults(
             result["kills"] = updates.bench_kills(Path(name), given, kills, progress)
         if disk and "disk" in parts:
             result["disk"] = updates.bench_disk(Path(name), given, disk, repeats, progress)
+        if "healthy" in parts:
+            if log:
+                result["healthy_log"] = [false_stops.logged_frames(log)]
+            result["healthy"] = false_stops.healthy_drives(minutes, progress)
         if "soak" in parts:
             result |= soak.bench_soak(Path(name), given, minutes, progress)
     answer(result, as_json, tables(result))

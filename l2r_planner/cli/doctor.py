@@ -10,7 +10,7 @@ from l2r_planner.cli.output import answer
 
 
 def doctor(
-    agent: Annotated[str, Argument(help="A run's folder, an export, or starter.")] = "starter",
+    agent: Annotated[str, Argument(help="A run's folder, an export, or starter [starter].")] = "",
     vehicle: options.Vehicle = None,
     namespace: options.Namespace = "l2r",
     seconds: Annotated[float, Option(min=1, max=120, help="How long to listen.")] = 4.0,

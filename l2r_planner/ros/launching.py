@@ -14,7 +14,7 @@ from l2r_planner.ros.names import DRIVE, NAMESPACE, REPLAYED_DRIVE
 from l2r_planner.ros.options import node_parameters, resolve, split_options
 from l2r_planner.ros.topics import Topics, nodes_namespace
 from l2r_planner.ros.transport import car_variables
-from l2r_planner.store.run import STARTER, Run, agent_path
+from l2r_planner.store.run import Run
 
 _RESPAWN_S = 0.5
 
@@ -64,7 +64,7 @@ def _copied(settings: Mapping[str, Any], out: Path) -> Path:
     options, own = split_options(settings)
     if options.job != "practice":
         raise ConfigError("`out` is for job:=practice; a run is trained where `run` says")
-    source = Run.open(agent_path(options.run or STARTER), own)
+    source = Run.open(options.run_path, own)
     check_job(options, source)
     return source.continued_in(out).path
 

@@ -15,8 +15,8 @@ from l2r_planner.core.settings import flatten, override
 from l2r_planner.learning.start import run_to_train
 from l2r_planner.ros.environment import private_domain, shell_domain
 from l2r_planner.ros.names import CONDUCTORS, GATE_NODE, STACK, THINKERS
-from l2r_planner.store.run import STARTER, Run, agent_path, is_run
-from l2r_planner.vehicle.options import ON_A_CAR, VEHICLES, GateOptions, VehicleOptions
+from l2r_planner.store.run import STARTER_PATH, Run, agent_path, is_run
+from l2r_planner.vehicle.options import ON_A_CAR, TIMEOUT_S, VEHICLES, GateOptions, VehicleOptions
 
 _EVALUATING = BeforeValidator(lambda job: "race" if job == "evaluate" else job)
 
@@ -62,7 +62,10 @@ class GraphOptions(Section):
     ] = Field("race", description="What the graph does; evaluate is another name for race")
     realtime: bool = Field(False, description="The simulator keeps wall time and does not wait")
     timeout_s: float = Field(
-        0.24, ge=0.05, le=5, description="Silence after which the gate and the bridge stop the car"
+        TIMEOUT_S,
+        ge=0.05,
+        le=5,
+        description="Silence after which the gate and the bridge stop the car",
     )
     patience_s: float = Field(
         60.0, ge=1, le=3600, description="Silence after which the coach gives a node up"
@@ -86,6 +89,10 @@ class GraphOptions(Section):
     def on_a_car(self) -> bool:
         """Whether the graph serves a vehicle, with no simulator and no coach."""
         return self.job in ("car", "trainer")
+
+    @property
+    def run_path(self) -> Path:
+        return agent_path(self.run) if self.run else STARTER_PATH
 
     @property
     def is_private(self) -> bool:
@@ -159,9 +166,8 @@ def resolve(given: Mapping[str, Any]) -> tuple[GraphOptions, Run]:
     options, settings = split_options(given)
     if not options.run and options.job in ("train", "trainer"):
         raise ConfigError("the parameter `run` is not set; give the run's directory")
-    path = agent_path(options.run or STARTER)
+    path = Path(options.run).expanduser() if options.job == "train" else options.run_path
     if options.job == "train":
-        path = Path(options.run).expanduser()
         run = run_to_train(path, implied_sim(options, path) | settings, options.preset or None)
     else:
         run = Run.open(path, settings)

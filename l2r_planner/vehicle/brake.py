@@ -6,32 +6,38 @@ from statistics import fmean
 
 from l2r_planner.vehicle.history import History
 from l2r_planner.vehicle.options import VehicleOptions
-from l2r_planner.vehicle.speed_bounds import Levels, decel_mps2
+from l2r_planner.vehicle.speed_bounds import LAG_S, Levels, decel_mps2
 
-_STANDING_MPS, _TAPER_S, _SPARE_S, _LEAST_STRENGTH, _MARGIN = 0.02, 0.1, 0.06, 0.2, 1.15
-_REST_MPS, _REST_S, _PROGRESS = 0.5, 0.15, 0.85
-_NOISES = (0.02, 0.2)  # Of the odometry and of the picture, as a share of the first speed.
-_NOISE_MPS, _NEW_LOW = 0.15, 0.97
+_STANDING_MPS, _TAPER_S = 0.02, 0.1
+_NOISES, _SPARES_S = (0.02, 0.2), (0.03, 0.1)  # Of the odometry, and of the picture.
+_NOISE_MPS, _NEW_LOW, _LONGEST_LAG_S = 0.12, 0.97, 1.0
+_STRENGTHS, _MARGIN = (0.2, 3.0), 1.05
+_REST_MPS, _REST_S, _PROGRESS, _SHOWN = 0.5, 0.15, 0.85, 0.15
 
 
 @dataclass
 class _Sensor:
+    """Its readings count only as shares of the first, so its scale does not matter."""
+
     first: float
     noise: float
+    spare_s: float
     lowest: float = 1.0
-    """As a share of `first`."""
-    lag_s: float = math.inf
+    falls: int = 0
     fell_s: float = -math.inf
+    lag_s: float = math.inf
+    start: tuple[float, float] = (1.0, 0.0)
+    """Its share at its first fall, and the braking that it had seen by then."""
     rest: float = 1.0
-    """What was left when the count had last run out."""
+    """What it showed when the count had last run out."""
     shares: History = field(default_factory=History)
 
 
 class Brake:
     """Counts the speed down from the pedal alone, so that no sensor is needed to stop.
 
-    The count assumes the strongest brakes, and so ends early on weaker ones. A sensor adds to it
-    only while its reading keeps falling, which a stuck one's does not.
+    The count assumes the strongest brakes. A sensor corrects it only while its reading falls step
+    by step, which that of a stuck or dead one does not.
     """
 
     def __init__(self, vehicle: VehicleOptions) -> None:
@@ -39,14 +45,14 @@ class Brake:
         self.arm(0.0, 0.0, Levels(None, None))
 
     def arm(self, now_s: float, speed_mps: float, levels: Levels) -> None:
-        """Call this whenever the car is not being braked."""
+        """Begin a new count."""
         self._began_s, self._first_mps, self.left_mps = now_s, speed_mps, speed_mps
         self._strength, self._total_mps = 1.0, 0.0
         self._losses.clear()
         floor = _NOISE_MPS / max(speed_mps, _NOISE_MPS)
         self._sensors = [
-            _Sensor(level, max(noise, floor)) if level and level > 0 else None
-            for level, noise in zip(levels, _NOISES, strict=True)
+            _Sensor(level, max(noise, floor), spare_s) if level and level > 0 else None
+            for level, noise, spare_s in zip(levels, _NOISES, _SPARES_S, strict=True)
         ]
 
     def advance(self, now_s: float, span_s: float, pedal: float, levels: Levels) -> None:
@@ -55,38 +61,66 @@ class Brake:
         self._losses.add(now_s, lost_mps)
         self._total_mps += lost_mps
         self.left_mps -= self._strength * lost_mps
-        for sensor, level in zip(self._sensors, levels, strict=True):
-            if sensor and level is not None:
-                sensor.shares.add(now_s, level / sensor.first)
-                self._heed(now_s, sensor, level / sensor.first)
+        heard = [
+            self._heard(now_s, sensor, level)
+            for sensor, level in zip(self._sensors, levels, strict=True)
+            if sensor and level is not None
+        ]
+        if falling := [each for each in heard if self._is_falling(now_s, each)]:
+            self._follow(min(falling, key=lambda each: each.lag_s))
+        if self.left_mps < _STANDING_MPS:
+            for sensor in heard:
                 self._finish(now_s, sensor)
+            self._fall_back(now_s)
 
     def limited(self, pedal: float) -> float:
         """As much of a negative pedal as cannot reverse the car."""
         if self.left_mps < _STANDING_MPS:
             return 0.0
         most_mps2 = self.left_mps / _TAPER_S / self._strength
-        is_spare = decel_mps2(pedal, self._vehicle) <= most_mps2
-        return pedal if is_spare else pedal * most_mps2 / decel_mps2(pedal, self._vehicle)
+        return pedal * min(most_mps2 / decel_mps2(pedal, self._vehicle), 1.0)
 
-    def _heed(self, now_s: float, sensor: _Sensor, share: float) -> None:
-        has_fallen = share < min(_NEW_LOW * sensor.lowest, 1 - sensor.noise)
-        if has_fallen:
-            sensor.lag_s = min(sensor.lag_s, now_s - self._began_s + _SPARE_S)
-            sensor.lowest, sensor.fell_s = max(share, 0.0), now_s
-        if now_s - sensor.fell_s > 2 * min(sensor.lag_s, 1.0):
-            return
-        unseen_mps = self._losses.total_since(sensor.fell_s - sensor.lag_s)
-        if has_fallen and (seen_mps := self._total_mps - unseen_mps) > 0 < sensor.lowest:
-            strength = _MARGIN * self._first_mps * (1 - sensor.lowest) / seen_mps
-            self._strength = max(min(self._strength, strength), _LEAST_STRENGTH)
-        told_mps = self._first_mps * sensor.lowest - self._strength * unseen_mps
-        self.left_mps = max(self.left_mps, told_mps)
+    def _heard(self, now_s: float, sensor: _Sensor, level: float) -> _Sensor:
+        if not sensor.falls:  # One that lags may still be rising.
+            sensor.first = max(sensor.first, level)
+        sensor.shares.add(now_s, share := max(level / sensor.first, 0.0))
+        if share < min(_NEW_LOW * sensor.lowest, 1 - sensor.noise):
+            if not sensor.falls:
+                # The fall itself took a part of the time since the brake went on.
+                part = min(self._first_mps * (1 - share) / max(self._total_mps, _STANDING_MPS), 1)
+                sensor.lag_s = (now_s - self._began_s) * (1 - part) + sensor.spare_s
+                sensor.start = share, self._seen_mps(now_s, sensor)
+            sensor.lowest, sensor.fell_s, sensor.falls = share, now_s, sensor.falls + 1
+        return sensor
+
+    def _is_falling(self, now_s: float, sensor: _Sensor) -> bool:
+        return sensor.falls > 1 and sensor.fell_s == now_s and sensor.lag_s < _LONGEST_LAG_S
+
+    def _seen_mps(self, now_s: float, sensor: _Sensor) -> float:
+        return self._total_mps - self._losses.total_since(now_s - sensor.lag_s)
+
+    def _follow(self, sensor: _Sensor) -> None:
+        (share, before_mps), seen_mps = sensor.start, self._seen_mps(sensor.fell_s, sensor)
+        if seen_mps - before_mps > _STANDING_MPS:
+            strength = self._first_mps * (share - sensor.lowest) / (seen_mps - before_mps)
+            self._strength = max(min(_MARGIN * strength, _STRENGTHS[1]), _STRENGTHS[0])
+        unseen_mps = self._total_mps - seen_mps
+        self.left_mps = self._first_mps * sensor.lowest - self._strength * unseen_mps
 
     def _finish(self, now_s: float, sensor: _Sensor) -> None:
         """What a sensor shows after the count is braked away in small steps, while they help."""
-        if sensor.lag_s > 1.0 or self._losses.total_since(now_s - sensor.lag_s - _REST_S):
+        if sensor.lag_s > _LONGEST_LAG_S or self._losses.total_since(
+            now_s - sensor.lag_s - _REST_S
+        ):
             return
         share = fmean(sensor.shares.since(now_s - _REST_S))
-        if self.left_mps < _STANDING_MPS and share < _PROGRESS * sensor.rest:
+        if share < _PROGRESS * sensor.rest:
             self.left_mps, sensor.rest = min(self._first_mps * share, _REST_MPS), share
+
+    def _fall_back(self, now_s: float) -> None:
+        """To the plain count, if the sensor that cut it short has not shown the car standing."""
+        sensors = filter(None, self._sensors)
+        is_shown = any(each.falls > 1 and each.lowest < _SHOWN for each in sensors)
+        if not is_shown and not self._losses.total_since(now_s - LAG_S):
+            self.left_mps = max(self.left_mps, self._first_mps - self._total_mps)
+            self._strength = min(self._strength, 1.0)

@@ -14,12 +14,19 @@ from l2r_planner.vehicle.gate import Trouble
 from l2r_planner.vehicle.governor import Command
 from l2r_planner.vehicle.history import History
 from l2r_planner.vehicle.options import GateOptions, VehicleOptions
-from l2r_planner.vehicle.speed_bounds import LAG_S, MOVING_MPS, Levels, PedalModel, SpeedEnvelope
+from l2r_planner.vehicle.speed_bounds import (
+    LAG_S,
+    MOVING_MPS,
+    TOLERANCE,
+    Levels,
+    PedalModel,
+    SpeedEnvelope,
+)
 from l2r_planner.vehicle.turns import TurnCheck
 
 PEDAL_LIMIT = 1.25
 """The pedal is held back where the car could be at this many times the cap."""
-_OVERSPEED, _LIMITED, _TOLERANCE, _MOST_SCALE = 1.3, 1.12, 1.4, 1.8
+_OVERSPEED, _LIMITED, _MOST_SCALE = 1.3, 1.12, 1.8
 _FRESH_S, _STUCK_S = 0.45, 1.5
 _MEDIAN_FRAMES = 1.5  # How far the median of the last three spans between frames lies back.
 
@@ -178,13 +185,13 @@ class MotionMonitor:
             else:
                 hint = "; if it is right, set vehicle.accel_mps2" * bool(self.pedal)
                 yield side, Trouble("odometry_disagrees", told + hint)
-        elif picture_mps and picture_mps > _TOLERANCE * max(lately) + MOVING_MPS:
+        elif picture_mps and picture_mps > TOLERANCE * max(lately) + MOVING_MPS:
             # A slow picture proves nothing, as a glossy floor's reflections stand still.
             told = (
                 f"the picture moves at {picture_mps:.2f} m/s, and the odometry says {odometry:.2f}"
             )
             high_mps = self.pedal.high_mps if self.pedal else self._envelope.high_mps
-            is_odometry = high_mps > _TOLERANCE * odometry
+            is_odometry = high_mps > TOLERANCE * odometry
             reason = "odometry_disagrees" if is_odometry else "camera_disagrees"
             yield "picture", Trouble(reason, told + "; is it at view.height_m?" * (not is_odometry))
 
@@ -195,9 +202,9 @@ class MotionMonitor:
         is_stuck = now_s - self._changed_s > _STUCK_S and odometry_mps < 0.98 * self._peak_mps
         slack_mps = 0.05 + self._finest_mps
         return (
-            odometry_mps < low_mps / _TOLERANCE - MOVING_MPS / 2
+            odometry_mps < low_mps / TOLERANCE - MOVING_MPS / 2
             or (is_stuck and odometry_mps < low_mps - slack_mps),
-            odometry_mps > high_mps * _TOLERANCE + MOVING_MPS
+            odometry_mps > high_mps * TOLERANCE + MOVING_MPS
             or (is_stuck and odometry_mps > high_mps + slack_mps),
         )
 
@@ -209,6 +216,6 @@ class MotionMonitor:
         is_held = pedal.lagged_mps > _LIMITED * self._options.top_mps
         is_low = is_held and pedal.lagged_mps > (1.22 if picture else 1.6) * scaled_mps
         is_low |= bool(picture) and pedal.lagged_mps > 2 * scaled_mps + 1.0
-        is_high = bool(picture) and odometry > _TOLERANCE * pedal.high_mps + 2 * MOVING_MPS
-        is_seen = (picture_mps or 0.0) * _TOLERANCE > odometry
+        is_high = bool(picture) and odometry > TOLERANCE * pedal.high_mps + 2 * MOVING_MPS
+        is_seen = (picture_mps or 0.0) * TOLERANCE > odometry
         return is_low, (is_high or pedal.odometry_excess > _MOST_SCALE) and not is_seen

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 from l2r_planner.core.config import ANY_CASE, Section
 
 NONE = "none"
+TIMEOUT_S = 0.24  # One frame may be lost at 10 Hz.
 _NAME = r"^(/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*)?$"
 _ROBORACER = BeforeValidator(lambda name: "f1tenth" if name == "roboracer" else name)
 

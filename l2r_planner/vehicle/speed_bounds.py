@@ -9,9 +9,11 @@ from l2r_planner.vehicle.history import History
 from l2r_planner.vehicle.options import VehicleOptions
 
 MOVING_MPS = 0.3
+TOLERANCE = 1.4
+"""Two sources of the speed agree if they are within this factor."""
 LAG_S = 0.25
 """The longest that a healthy sensor takes to show what a command did."""
-_START_S, _LEAST_ACCEL_MPS2, _LEAST_BRAKE_MPS2 = 0.5, 1.0, 2.0
+_START_S, _LEAST_ACCEL_MPS2, _LEAST_BRAKE_MPS2, _SLOPE_MPS2 = 0.5, 1.0, 2.0, 3.0
 _LEAST_FALL_MPS, _LEAST_FALL, _MEASURABLE_MPS = 0.2, 0.04, 0.5
 _GLOSSY = 0.75  # A picture under this share of the odometry may show reflections, not the ground.
 
@@ -52,7 +54,7 @@ class PedalModel:
 
     def __init__(self, vehicle: VehicleOptions, height_m: float | None) -> None:
         self._vehicle, self._height_m = vehicle, height_m
-        self._gains, self._is_braking = History(), False
+        self._gains, self._is_braking, self._span_s = History(), False, 0.0
         self.start()
 
     def start(self) -> None:
@@ -68,6 +70,7 @@ class PedalModel:
 
     def advance(self, now_s: float, span_s: float, pedal: float) -> None:
         vehicle, speed_mps, self._is_braking = self._vehicle, self.high_mps, pedal < 0
+        self._span_s = span_s
         self._has_braked |= self._is_braking and speed_mps > 0
         # Brakes may be weaker than their setting, so only the motor's strength is counted on.
         most_mps2 = min(vehicle.accel_mps2, vehicle.brake_mps2) if pedal < 0 else vehicle.accel_mps2
@@ -100,12 +103,13 @@ class PedalModel:
         )
         if math.isinf(odometry):
             return
-        if math.isfinite(picture):
+        if odometry / TOLERANCE < picture < odometry * TOLERANCE:
             self._move_to(min(self.lagged_mps, max(odometry, picture)))
         else:
             self._probe(odometry, is_limited)
         if math.isfinite(picture) or not self._is_braking:  # As downhill.
-            self.high_mps = max(self.high_mps, min(levels.odometry or 0.0, picture))
+            both_mps, most_mps = min(levels[0] or 0.0, picture), _SLOPE_MPS2 * self._span_s
+            self.high_mps += max(min(both_mps - self.high_mps, most_mps), 0.0)
 
     def _measure_scales(self, levels: Levels, picture_s: float) -> None:
         """Of the last few levels the lowest is taken, so that noise cannot shrink a scale."""

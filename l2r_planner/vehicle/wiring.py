@@ -26,8 +26,8 @@ class Wiring:
     def __init__(self, vehicle: VehicleOptions, controls: ControlsConfig) -> None:
         self._controls = controls
         self.takes_speed = vehicle.takes_speed
-        self._takes_yaw_rate = vehicle.message.startswith("twist")
-        self._turn_gain = controls.steer_sign * vehicle.steer_scale
+        self._takes_yaw_rate = "twist" in vehicle.message and controls.twist_turn == "yaw_rate"
+        self._turn_gain = controls.steer_sign * vehicle.steer_scale / controls.steer_gain
         self._drive_gain = controls.drive_sign * vehicle.drive_scale
 
     def odometry(self, told: Odometry) -> Odometry:

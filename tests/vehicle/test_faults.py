@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import time
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from visualization_msgs.msg import MarkerArray
 
 from l2r_planner.core.plan import Phase
 from l2r_planner.ros import messages, qos
-from l2r_planner.ros.faults.injuries import INJURIES
+from l2r_planner.ros.faults.injuries import INJURIES, OLD_BUTTONS
 from l2r_planner.ros.faults.rig import car_rig
 from l2r_planner.ros.faults.stops import trial
 from l2r_planner.ros.records import PlanRecord, SourceRecord, pack
@@ -98,6 +99,7 @@ def test_the_doctor_reads_the_live_graph_and_turns_the_wheels(rig):
 
 
 SLOW = ("SIGINT to the gate", "kill -9 encoder", "kill -9 segmentation", "kill -9 black_box")
+SLOW += ("odometry scaled by 0.1", "odometry from two sources", "camera 3 s late")
 
 
 @pytest.mark.parametrize("name", [name for name in INJURIES if name not in SLOW])
@@ -142,14 +144,34 @@ def test_a_lifecycle_manager_can_stop_and_start_a_node_and_ask_what_is_not_allow
     assert change("safety_gate", Transition.TRANSITION_ACTIVATE)
 
 
-def test_a_second_gate_is_a_fault(rig):
+def test_a_cleared_fault_waits_for_a_new_press_and_a_car_of_unknown_speed_is_not_steered(rig):
     rig.drive()
-    other = HealthRecord(node="safety_gate", host="another", pid=1, active=True)
+    rig.car.odometer = lambda _: None
+    rig.wait(lambda: rig.gate.reason == "stale_odometry", "the gate")
+    assert not call(rig, Trigger, "steer_left").success
+    rig.car.mend()
+    rig.wait(lambda: rig.car.speed_mps < 0.1, "a standstill")
+    assert "not_pressed" in call(rig, Trigger, "clear_fault").message
+    cleared_s = time.monotonic()
+    rig.pause(0.5)
+    assert not rig.moved_since(cleared_s)
+
+
+def test_an_old_button_message_keeps_nothing_armed(rig):
+    assert trial(rig, OLD_BUTTONS, 0.2).reason == "stale_heartbeat"
+
+
+@pytest.mark.parametrize(
+    ("node", "reason"), [("safety_gate", "second_gate"), ("player", "simulation")]
+)
+def test_a_second_gate_or_a_simulation_is_a_fault(rig, node, reason):
+    rig.drive()
+    other = HealthRecord(node=node, host="another", pid=1, active=True)
     health = rig.car.create_publisher(DiagnosticArray, "health", 1)
     timer = rig.car.create_timer(0.1, lambda: health.publish(pack(other, 0)))
     rig.wait(lambda: rig.gate.state is State.FAULT, "the gate")
     timer.cancel()
-    assert rig.gate.reason == "second_gate"
+    assert rig.gate.reason == reason
 
 
 def test_odometry_of_the_wrong_sign_and_another_runs_encoder_are_faults(rig):

@@ -44,6 +44,7 @@ def car(**given):
 def test_a_preset_is_capped_does_not_explore_and_is_what_its_file_says(name):
     parameters, nodes = car(**{"vehicle.preset": name})
     assert (parameters["gate.top_mps"], parameters["car.explore"]) == (2, False)
+    assert parameters["gate.mode"] == "shadow"
     assert read_settings(ROOT / f"config/{name}.yaml").items() <= parameters.items()
     assert (isolation(parameters), nodes[0], nodes[-1]) == (({}, []), "safety_gate", "black_box")
 

@@ -9,13 +9,16 @@ from hypothesis import strategies as st
 
 from l2r_planner.core.config import ControlsConfig
 from l2r_planner.core.scale import Scale
-from l2r_planner.core.types import STOP, Action, Odometry
+from l2r_planner.core.types import NS_PER_S, STOP, Action, Odometry
 from l2r_planner.sim.car import Car
+from l2r_planner.vehicle.brake import Brake
 from l2r_planner.vehicle.frames import FrameCheck, Pacer
 from l2r_planner.vehicle.gate import Gate, State, Trouble
-from l2r_planner.vehicle.governor import HALT, Command, Governor
+from l2r_planner.vehicle.governor import HALT, NEUTRAL, Command, Governor
 from l2r_planner.vehicle.odometer import Odometer
 from l2r_planner.vehicle.options import GateOptions, VehicleOptions
+from l2r_planner.vehicle.speed_bounds import Levels
+from l2r_planner.vehicle.stamps import Stamps
 from l2r_planner.vehicle.wiring import Wiring
 
 STREAMS = ("camera", "odometry", "command")
@@ -29,21 +32,70 @@ def fed(gate, now_s, enabled=True, without=None):
         if stream != without:
             gate.heard(stream, now_s)
     if without != "heartbeat":
-        gate.enable(enabled, now_s)
+        gate.switch.hear(enabled, now_s)
     return gate.update(now_s)
+
+
+def pressed(gate, now_s, without=None):
+    fed(gate, now_s, enabled=False, without=without)
+    return fed(gate, now_s, without=without)
 
 
 def driving():
     gate = Gate(GateOptions(), 0.24, STREAMS)
-    assert fed(gate, 10.0).state is State.DRIVING
+    assert pressed(gate, 10.0).state is State.DRIVING
     return gate
 
 
 def test_it_starts_disarmed_and_waiting_for_inputs_is_no_fault():
     gate = Gate(GateOptions(), 0.24, STREAMS)
     assert fed(gate, 0, without="heartbeat").state is State.DISARMED
-    assert fed(gate, 100, without="odometry")[:2] == (State.WAITING, "stale_odometry")
-    assert fed(gate, 200).state is State.DRIVING
+    assert pressed(gate, 100, without="odometry")[:2] == (State.WAITING, "stale_odometry")
+    assert fed(gate, 100.1).state is State.DRIVING
+
+
+def test_an_enable_that_was_held_from_the_start_or_has_lapsed_is_no_press():
+    gate = Gate(GateOptions(), 0.24, STREAMS)
+    assert fed(gate, 0).reason == fed(gate, 0.1).reason == "not_pressed"
+    assert pressed(gate, 1, without="odometry").state is State.WAITING
+    assert fed(gate, 5).reason == "not_pressed"
+    assert pressed(gate, 6).state is State.DRIVING
+
+
+def test_a_press_before_a_fault_is_cleared_does_not_count():
+    gate = driving()
+    gate.latch(Trouble("no_road"))
+    pressed(gate, 10.1)
+    gate.clear()
+    assert fed(gate, 10.2)[:2] == (State.DISARMED, "not_pressed")
+
+
+@pytest.mark.parametrize("names", [("a", "b"), (None, None)])
+@pytest.mark.parametrize("every", [1, 7, 1000])
+def test_a_second_publishers_false_wins_however_seldom_it_comes(names, every):
+    gate = driving()
+    for tick in range(60):
+        now_s = 10 + tick / 20
+        if tick % every == 0:
+            gate.switch.hear(False, now_s, names[1], 2)
+        gate.switch.hear(True, now_s, names[0], 2)
+        assert fed(gate, now_s, without="heartbeat").state is State.DISARMED
+    gate.switch.keep_only(names[:1])
+    gate.switch.hear(True, 13, names[0])
+    assert fed(gate, 13, without="heartbeat").state is State.DISARMED
+    for now_s, enabled in [(13.1, False), (14, True)]:
+        for name in names:
+            gate.switch.hear(enabled, now_s, name, 2)
+    assert fed(gate, 14, without="heartbeat").state is State.DRIVING
+
+
+def test_one_publishers_press_does_not_undo_anothers_false():
+    gate = driving()
+    for enabled, name in [(False, "b"), (False, "a"), (True, "a")]:
+        gate.switch.hear(enabled, 10.1, name, 2)
+    assert fed(gate, 10.1, without="heartbeat").reason == "enable_conflict"
+    gate.switch.hear(True, 10.1, "b")
+    assert fed(gate, 10.1, without="heartbeat").state is State.DRIVING
 
 
 @pytest.mark.parametrize("silent", [*STREAMS, "heartbeat"])
@@ -53,15 +105,16 @@ def test_a_silence_latches_until_it_is_cleared(silent):
     assert fed(gate, 10.25, without=silent)[:2] == (State.FAULT, f"stale_{silent}")
     assert fed(gate, 11, enabled=False).state is fed(gate, 12).state is State.FAULT
     gate.clear()
-    assert fed(gate, 13, without=silent).state is not State.DRIVING
-    assert fed(gate, 14).state is State.DRIVING
+    assert pressed(gate, 13, without=silent).state is not State.DRIVING
+    assert pressed(gate, 14).state is State.DRIVING
 
 
 def test_after_a_takeover_enable_must_be_given_again():
     gate = driving()
     gate.person_drives(10.1)
     assert fed(gate, 10.1).state is State.TAKEOVER
-    assert fed(gate, 15).reason == "taken_over"
+    assert fed(gate, 10.25).state is State.TAKEOVER
+    assert fed(gate, 10.4).reason == "taken_over"
     fed(gate, 16, enabled=False)
     assert fed(gate, 17).state is State.DRIVING
 
@@ -90,7 +143,7 @@ def test_whatever_happens_it_drives_only_when_all_is_well(history, shadows):
             last_s[event], latched = now_s, latched and event != "clear"
             gate.heard(event, now_s)
             if event in ("on", "off"):
-                gate.enable(event == "on", now_s)
+                gate.switch.hear(event == "on", now_s)
             gate.person_drives(now_s) if event == "person" else None
             gate.clear() if event == "clear" else None
             gate.troubles["node"] = Trouble("no_road") if "trouble" in last_s else None
@@ -124,14 +177,19 @@ def test_no_command_passes_the_caps_or_reverses(history):
 def test_a_car_settles_at_the_cap_or_the_set_speed(message, mode, asked, mps):
     governor = Governor(GateOptions(mode=mode, top_mps=5, set_mps=3), ControlsConfig())
     wiring, car, speeds = Wiring(VehicleOptions(message=message), ControlsConfig()), Car(), []
-    for step in range(60):
-        signals = wiring.signals(
-            governor.take(Action(0, asked), car.forward_mps), car.forward_mps, step / 10
-        )
+    for _ in range(60):
+        signals = wiring.signals(governor.take(Action(0, asked), car.forward_mps))
         car.advance(wiring.action(signals, car.forward_mps, 0.1), 0.1)
         speeds.append(car.forward_mps)
     assert mps - 0.05 < speeds[-1] <= max(speeds) <= mps + 1e-6
     assert governor.take(STOP, mps) == HALT
+    assert governor.take(Action(0.3, -1), mps) == Command(Action(0.3, -1), 0)
+
+
+def test_a_throttle_names_a_speed_even_on_a_car_with_odometry():
+    governor = Governor(GateOptions(top_mps=8), ControlsConfig(top_mps=6), is_throttle=True)
+    assert {governor.take(Action(0, 0.5), mps).speed_mps for mps in (0, 3, 7)} == {3}
+    assert governor.take(Action(0, 0.5), 3.0).action.accel == 0
 
 
 def test_without_odometry_the_pedal_is_capped_and_unfamiliar_views_lower_the_cap():
@@ -149,29 +207,49 @@ def test_a_gentle_start_rises_until_a_stiff_motor_turns():
 def test_signs_and_scales_reach_the_message_and_come_back(message, steer, mps, turn, drive, gain):
     controls = ControlsConfig(steer_sign=turn, drive_sign=drive, lock_rad=0.34, wheelbase_m=0.33)
     wiring = Wiring(VehicleOptions(message=message, steer_scale=gain, drive_scale=gain), controls)
-    sent = wiring.signals(Command(Action(steer, 0.5), mps), mps, 0)
+    sent = wiring.signals(Command(Action(steer, 0.5), mps))
     plain = {"ackermann": (0.34 * steer, mps), "joy": (steer, 0.5)}.get(
         message, (mps * math.tan(0.34 * steer) / 0.33, mps)
     )
     assert sent == pytest.approx((turn * gain * plain[0], drive * gain * plain[1]))
     assert wiring.action(sent, mps - 0.3, 0.1) == pytest.approx((steer, 0.5))
-    assert wiring.signals(HALT, 0, 1) == (0, 0)
+    assert wiring.signals(NEUTRAL) == (0, 0)
 
 
-@pytest.mark.parametrize("reads", [float, abs, lambda _: 5.0, lambda _: math.nan])
-def test_braking_never_reverses_a_car_whose_brake_is_its_reverse(reads):
-    """Its odometry is true, has no sign, is stuck, or is gone."""
-    wiring, speeds = Wiring(VehicleOptions(message="joy"), ControlsConfig()), [5.0]
-    for tick in range(500):
-        pedal = wiring.signals(HALT, reads(speeds[-1]), tick / 50).drive
-        speeds.append(speeds[-1] + (6 * pedal - 0.5 * speeds[-1]) / 50)
-    assert 0 <= min(speeds) < 0.1
-    assert reads not in (float, abs) or speeds[40] < 0.3
+def test_a_twist_that_holds_an_angle_in_degrees_is_sent_as_it_was_logged():
+    controls = ControlsConfig(twist_turn="angle", steer_gain=math.pi / 180)
+    sent = Wiring(VehicleOptions(message="twist"), controls).signals(Command(Action(1, 0), 2))
+    assert sent == pytest.approx((math.degrees(0.3), 2))
 
 
-def test_a_car_with_true_brakes_keeps_them_on():
-    wiring = Wiring(VehicleOptions(message="joy", reverses=False), ControlsConfig())
-    assert wiring.signals(HALT, math.nan, 0).drive == -1
+@pytest.mark.parametrize("reads", [float, abs, lambda v: 3 * v, lambda _: 5.0, lambda _: None])
+@pytest.mark.parametrize("brake_mps2", [6, 9.81])
+def test_braking_never_reverses_a_car_whose_brake_is_its_reverse(reads, brake_mps2):
+    """Its odometry is true, has no sign, is scaled, is stuck, or is gone."""
+    brake, speeds, pedal = Brake(VehicleOptions(message="joy")), [5.0], 0.0
+    brake.arm(0, 5.0, Levels(reads(5.0), None))
+    for tick in range(1, 500):
+        brake.advance(tick / 50, 1 / 50, pedal, Levels(reads(speeds[-1]), None))
+        pedal = brake.limited(-1)
+        push_mps2 = max(pedal * (6 if brake_mps2 == 6 else 16), -brake_mps2)
+        speeds.append(speeds[-1] + push_mps2 / 50)
+    is_told = reads(0.0) == 0
+    assert min(speeds) > -0.05
+    assert speeds[60] < (0.3 if is_told or brake_mps2 > 6 else 2.5)
+
+
+@pytest.mark.parametrize("age_s", [0.02, 0.25, 0.7, 1.05, -0.5])
+def test_a_cameras_steady_offset_is_allowed_for_and_a_delay_on_top_of_it_is_not(age_s):
+    stamps, clock_ns = Stamps(0.3), 100 * NS_PER_S
+    stamps.measure_camera(stamp_ns := clock_ns - round(age_s * NS_PER_S), clock_ns)
+    assert not stamps.is_old(stamps.on_clock(stamp_ns), clock_ns + NS_PER_S // 5)
+    assert stamps.is_old(stamps.on_clock(stamp_ns), clock_ns + NS_PER_S // 3)
+
+
+def test_stamps_of_another_clock_are_no_offset():
+    stamps = Stamps(0.3)
+    stamps.measure_camera(0, 3 * NS_PER_S)
+    assert stamps.is_old(stamps.on_clock(0), 3 * NS_PER_S)
 
 
 @given(st.floats(2, 240), st.sampled_from([1, 10]), st.integers(0, 99))
@@ -200,7 +278,8 @@ def test_a_frame_gets_the_nearest_odometry_or_the_newest_on_another_clock():
     odometer = Odometer()
     for step in range(200):
         odometer.add(step * 20_000_000, Odometry(step, 0))
-    assert odometer.at(3_007_000_000).speed_mps == 150
+    assert odometer.at(3_907_000_000).speed_mps == 195
+    assert odometer.at(3_280_000_000).speed_mps == 199  # Stamped early, as by usb_cam.
     assert odometer.at(10**18).speed_mps == odometer.at(-(10**18)).speed_mps == 199
 
 

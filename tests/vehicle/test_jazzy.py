@@ -9,7 +9,8 @@ from support import ROOT
 PYTHON = ROOT / ".venv-jazzy/bin/python"
 FACTS = "import numpy, importlib.util as u; print(numpy.__version__[:4], u.find_spec('torch'))"
 CHOSEN = (
-    "not (silent or hung or NaN or frozen or doctor or released or planner or kill or generation)"
+    "not (silent or hung or NaN or frozen or doctor or released or planner or kill or generation"
+    " or odometry or cleared or simulation)"
 )
 
 

@@ -15,6 +15,7 @@ from l2r_planner.ros.doctor.install import Finding, judged
 from l2r_planner.ros.doctor.listener import Listener
 from l2r_planner.ros.drive_messages import DriveMessages
 from l2r_planner.ros.options import GraphOptions
+from l2r_planner.vehicle.stamps import camera_offset_s
 from l2r_planner.vehicle.wiring import Wiring
 
 _SLOW_SHARE, _LEAST_FAMILIAR = 0.8, 0.5
@@ -66,12 +67,18 @@ class Examination:
             problems.append(f"a gap of {gaps_s.max():.2f} s is over {name}, and would stop the car")
         ages_s = [each.age_s for each in self._heard[part] if each.age_s is not None]
         is_timed = part in ("camera", "odometry") and ages_s and gate.max_age_s
-        if is_timed and abs(age_s := float(np.median(ages_s))) > gate.max_age_s:
+        offset_s = self._offset_s() * (part == "camera")
+        text += f"; its stamps are {offset_s:.2f} s early, which is allowed for" * bool(offset_s)
+        if is_timed and abs((age_s := float(np.median(ages_s))) - offset_s) > gate.max_age_s:
             problems.append(f"its stamps are {age_s:.2f} s old, which is over gate.max_age_s")
         wanted_hz = 1 / self._config.scale.step_s
         if not problems and part == "camera" and rate_hz < _SLOW_SHARE * wanted_hz:
             return judged(part, text, f"the run decides at {wanted_hz:.0f} Hz", "warning")
         return judged(part, text, "; ".join(problems))
+
+    def _offset_s(self) -> float:
+        ages_s = (each.age_s for each in self._heard["camera"] if each.age_s is not None)
+        return camera_offset_s(min(ages_s, default=0.0), self._options.gate.max_age_s)
 
     def _miswired(self, part: str) -> list[str]:
         topic, ears = self._ears.taps[part].topic, self._ears
@@ -100,7 +107,8 @@ class Examination:
         firsts = {each.stamp_ns: each.age_s for each in reversed(self._heard["command"])}
         if not (firsts and self._options.realtime):
             return Finding("latency", "unchecked", "no commands came in real time")
-        p50, p99 = 1000 * np.percentile([age_s or 0 for age_s in firsts.values()], [50, 99])
+        ages_s = np.array([age_s or 0 for age_s in firsts.values()]) - self._offset_s()
+        p50, p99 = 1000 * np.percentile(ages_s, [50, 99])
         is_late = p99 > 1000 * self._config.scale.step_s
         text = f"frame to command: p50 {p50:.1f} ms, p99 {p99:.1f} ms"
         return judged("latency", text, "that is over a step" * bool(is_late), "warning")
@@ -144,11 +152,14 @@ class Examination:
             times_s = np.array([each.at_s for each in readings])
             odometry = [wiring.odometry(messages.odometry_from_msg(h.message)) for h in readings]
             steers = [wiring.action(signals, np.nan, 1.0).steer for _, signals in commands]
-            steering = np.interp(times_s, [at_s for at_s, _ in commands], steers)
-            found = agreement(times_s, steering[:, None], np.array(odometry))
+            held = np.searchsorted([at_s for at_s, _ in commands], times_s).clip(1) - 1
+            found = agreement(times_s, np.take(steers, held)[:, None], np.array(odometry), controls)
+        if found.is_echo and not found.notes:
+            told = "the yaw rate is computed from the command, and so proves no sign"
+            return Finding("steering sign", "unchecked", f"{told}; use --wheels-up")
         if found.steer_yaw_r is None and not found.notes:
             hint = "steer left and right while the car rolls, or use --wheels-up"
             return Finding("steering sign", "unchecked", hint)
         text = "" if found.notes else f"it agrees with the yaw rate (r = {found.steer_yaw_r:.2f})"
-        level = "failed" if found.is_reversed else "warning"
+        level = "failed" if found.is_reversed or found.hides_yaw_sign else "warning"
         return judged("steering sign", text, "; ".join(found.notes), level)
