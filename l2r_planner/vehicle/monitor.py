@@ -27,7 +27,7 @@ from l2r_planner.vehicle.turns import TurnCheck
 PEDAL_LIMIT = 1.25
 """The pedal is held back where the car could be at this many times the cap."""
 _OVERSPEED, _LIMITED, _MOST_SCALE = 1.3, 1.12, 1.8
-_FRESH_S, _STUCK_S = 0.45, 1.5
+_FRESH_S, _STUCK_S, _ROLLING_MPS = 0.45, 1.5, 0.1
 _MEDIAN_FRAMES = 1.5  # How far the median of the last three spans between frames lies back.
 
 
@@ -121,6 +121,11 @@ class MotionMonitor:
 
     def sees_motion(self, now_s: float) -> bool:
         return now_s - self._frame_s < _FRESH_S and not self._is_still
+
+    def rolls_forward(self, now_s: float) -> bool:
+        """By both sensors, as odometry may be stuck or have no sign."""
+        odometry, picture = self.levels(now_s)
+        return (odometry or 0.0) > _ROLLING_MPS and (picture or 0.0) > 0 and not self._is_still
 
     def not_ready(self, now_s: float) -> Trouble | None:
         """What a pedal gives is counted from a standstill, so such a car starts only from one."""

@@ -11,7 +11,7 @@ from l2r_planner.vehicle.governor import HALT, Command, Governor, asks_to_stop
 from l2r_planner.vehicle.monitor import PEDAL_LIMIT, MotionMonitor
 from l2r_planner.vehicle.options import GateOptions, VehicleOptions
 
-_BACKWARDS_MPS = -0.5
+_BACKWARDS_MPS, _ROLLING_S = -0.5, 0.8
 _STOP_MPS2, _STOP_SPARE_S = 4.0, 0.2  # How long a stop is steered for.
 _STRAIGHT_MPS2, _BENDING_GRIP, _LEAST_BRAKE_MPS2 = 1.0, 0.75, 4.0
 _SIGHTED = (
@@ -48,7 +48,7 @@ class Supervisor:
         self.monitor, self._brake = MotionMonitor(options, vehicle, height_m), Brake(vehicle)
         self._odometry: tuple[float, float] = -math.inf, math.nan
         self._sent, self._sent_s = HALT, math.nan
-        self._planned_s = self._stopping_s = -math.inf
+        self._planned_s = self._stopping_s = self._calm_s = -math.inf
         self._stop_mps, self._is_driving = 0.0, False
 
     def add_odometry(self, now_s: float, odometry: Odometry) -> None:
@@ -118,7 +118,7 @@ class Supervisor:
             self.governor.halt()
         own = theirs = self._limited(self.governor.output(span_s))
         is_driven = self._is_driving and not asks_to_stop(own.action)
-        if is_driven or self.gate.status.reason in ("takeover", "manual"):
+        if is_driven or self._rolls_on(now_s) or self.gate.status.reason in ("takeover", "manual"):
             self._arm_brake(now_s)
         steer, pedal = own.action
         if pedal < 0 and self._vehicle.brakes_in_reverse:
@@ -127,9 +127,17 @@ class Supervisor:
         return own, theirs
 
     def braking_s(self) -> float:
-        """How long the full brake could now be held without reversing the car."""
+        """How long the watchdog may hold the full brake, should this command be the last."""
+        pushed_mps = self._sent.action.accel * self._vehicle.accel_mps2 * self._options.heartbeat_s
         left_mps = self._brake.left_mps if self._brake.limited(STOP.accel) else 0.0
+        left_mps += max(pushed_mps, 0.0)
         return left_mps / min(self._vehicle.brake_mps2, GRIP_MPS2) * self._vehicle.brakes_in_reverse
+
+    def _rolls_on(self, now_s: float) -> bool:
+        """Whether the car still moves a while after the last braking, as it would downhill."""
+        if self._sent.action.accel or not self.monitor.rolls_forward(now_s):
+            self._calm_s = now_s
+        return now_s - self._calm_s > _ROLLING_S
 
     def _check_pulse(self, now_s: float) -> None:
         silent_s = now_s - self._sent_s

@@ -23,6 +23,7 @@ from l2r_planner.logs.dataset import Dataset
 from l2r_planner.logs.labels import Labels
 from l2r_planner.logs.marks import Mark
 from l2r_planner.logs.recording import png
+from l2r_planner.ros.launching import graph_parameters
 from l2r_planner.sim.camera import Camera
 from l2r_planner.sim.simulator import Simulator
 from l2r_planner.sim.tracks import load_track
@@ -228,3 +229,16 @@ def test_racing_measures_a_camera_that_nobody_described(camera, tmp_path):
         memory.add(str(shutil.copytree(ROOT / "tests/data/format-3", tmp_path / "other")), [data])
     with pytest.raises(DatasetError, match="too little of the road's edges"):
         measured(masks[::-1])
+
+
+def test_a_tubs_run_takes_the_presets_wheelbase_and_no_high_cap_until_its_throttle_is_known(
+    tmp_path,
+):
+    told, columns = {"in_radians": False}, {"odometry": lambda each: each * np.nan}
+    run = train(tmp_path / "run", dataset(tmp_path / "data", told, {"wheelbase_m": 2.9}, **columns))
+    car = {"job": "car", "run": str(run.path), "vehicle.preset": "f1tenth", "gate.mode": "full"}
+    assert graph_parameters(car, {}, {})[0]["controls.wheelbase_m"] == 0.33
+    with pytest.raises(ConfigError, match=r"set controls\.top_mps"):
+        graph_parameters(car | {"gate.top_mps": 8}, {}, {})
+    named = car | {"gate.top_mps": 8, "controls.top_mps": 10.0, "controls.wheelbase_m": 2.9}
+    assert graph_parameters(named, {}, {})[0]["controls.wheelbase_m"] == 2.9

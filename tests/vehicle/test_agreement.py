@@ -166,6 +166,14 @@ def test_weak_brakes_stop_a_car_by_the_picture_when_its_odometry_is_gone():
     assert loop.reversed_mps < 0.15
 
 
+def test_a_car_that_rolls_away_while_the_gate_is_disarmed_is_braked():
+    loop = loop_of("joy", 2.0, "reversing", release_s=0.0)
+    loop.world.car.forward_mps = 1.5
+    while loop.time_s < 3:
+        loop.tick()
+    assert (loop.world.car.speed_mps < 0.15, loop.reversed_mps < 0.15) == (True, True)
+
+
 def test_a_stop_in_a_bend_is_steered_along_the_road():
     loop = loop_of("joy", 15.0)
     while abs(loop.world.car.steer_rad) < 0.04 or loop.world.car.speed_mps < 10:

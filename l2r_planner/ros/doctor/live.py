@@ -155,8 +155,8 @@ class Examination:
             held = np.searchsorted([at_s for at_s, _ in commands], times_s).clip(1) - 1
             found = agreement(times_s, np.take(steers, held)[:, None], np.array(odometry), controls)
         if found.is_echo and not found.notes:
-            told = "the yaw rate is computed from the command, and so proves no sign"
-            return Finding("steering sign", "unchecked", f"{told}; use --wheels-up")
+            hint = "the yaw rate is computed from the command, and proves no sign; use --wheels-up"
+            return Finding("steering sign", "unchecked", hint)
         if found.steer_yaw_r is None and not found.notes:
             hint = "steer left and right while the car rolls, or use --wheels-up"
             return Finding("steering sign", "unchecked", hint)

@@ -19,7 +19,7 @@ from l2r_planner.ros.faults.updates import small_run
 from l2r_planner.store.run import STARTER_PATH, Run
 from l2r_planner.vehicle.gate import State
 
-_WATCH_S, _HELD_S, _STANDING_MPS = 0.3, 0.4, 0.1
+_WATCH_S, _HELD_S, _STANDING_MPS = 0.3, 0.4, 0.3
 _REJOIN_S = 45.0
 
 
@@ -58,7 +58,8 @@ def trial(rig: Rig, injury: Injury, delay_s: float) -> Trial:
             rig.wait(lambda: not rig.is_driving, "the gate to notice")
         rig.pause(_WATCH_S)
         reason = rig.gate.reason
-        rig.wait(lambda: rig.car.speed_mps < _STANDING_MPS or rig.car.by_hand, "the car to stand")
+        if not (injury.silences_gate or rig.car.by_hand):
+            rig.wait(lambda: rig.car.speed_mps < _STANDING_MPS, "the car to stand")
     mended_s = time.monotonic()
     if injury.silences_gate:
         rig.wait(lambda: rig.gate.state is State.FAULT or rig.moved_since(mended_s), "the gate")
