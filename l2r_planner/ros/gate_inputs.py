@@ -94,8 +94,7 @@ class GateInputs:
         now_s, lost_s = time.monotonic(), self._node.options.gate.lost_s
         self.roll.look(now_s)
         self._gate.troubles["rival"] = self._rival[1] if now_s - self._rival[0] < _RIVAL_S else None
-        if self._enable.sender:
-            self._gate.switch.keep_only(self._enable.senders | {self._enable.sender})
+        self._gate.switch.keep_only(self._enable.senders)
         is_lost = any(record.lost for record in self.roll.records.values())
         doubt_s = self._doubt_s + (now_s - self._looked_s) * (1 if is_lost else -1)
         self._looked_s, self._doubt_s = now_s, max(0.0, min(doubt_s, lost_s))

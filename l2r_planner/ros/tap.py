@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from rclpy.node import Node
@@ -57,9 +58,9 @@ class Tap:
 
     def look(self) -> None:
         found = {topic: self._node.get_publishers_info_by_topic(topic) for topic in self._topics}
+        self.senders = {bytes(each.endpoint_gid) for each in chain(*found.values())}
         for topic, sources in found.items():
             if fitting := [each for each in sources if each.topic_type in self._kinds]:
-                self.senders = {bytes(each.endpoint_gid) for each in fitting}
                 self._follow(topic, fitting[0].topic_type, [each.qos_profile for each in fitting])
                 return
         others = sorted({each.topic_type for sources in found.values() for each in sources})
@@ -78,6 +79,8 @@ class Tap:
 
     def _on_signed_data(self, data: bytes, info: Mapping[str, Any]) -> None:
         self.sender = (info.get("publisher_gid") or {}).get("data")
+        if self.sender:
+            self.senders.add(self.sender)
         self._on_data(data)
 
     def _on_data(self, data: bytes) -> None:

@@ -33,18 +33,16 @@ class EnableSwitch:
             return
         # Among unnamed publishers, a true right after a true may be one that never let go.
         is_own_press = sender in self._against and (sender is not None or not self._is_shared)
-        if self._is_released and (is_own_press or is_after_gap):
-            self._awaited, self._is_released = "", False
-        elif is_after_gap:
-            self.demand_press()
         self._against.discard(sender)
+        if self._is_released and not self._against and (is_own_press or is_after_gap):
+            self._awaited, self._is_released = "", False
+        elif is_after_gap and not self._against:
+            self.demand_press()
         self._true_s = now_s
 
     def keep_only(self, senders: Collection[Hashable]) -> None:
         """Forget those that have gone. A stop that one of them asked for lasts until a press."""
-        if gone := self._against - {None, *senders}:
-            self._against -= gone
-            self._awaited = "not_pressed" if self._is_true else self._awaited
+        self._against &= {None, *senders}
 
     def demand_press(self, reason: str = "not_pressed") -> None:
         if self._has_person and self._is_true:

@@ -120,7 +120,9 @@ class MotionMonitor:
         return 0.0 if self._is_still else self.levels(now_s).odometry or 0.0
 
     def sees_motion(self, now_s: float) -> bool:
-        return now_s - self._frame_s < _FRESH_S and not self._is_still
+        """On ground that cannot be tracked noise looks like motion, so odometry knows better."""
+        is_telling = self.levels(now_s).picture is not None or not self._has_odometry
+        return now_s - self._frame_s < _FRESH_S and not self._is_still and is_telling
 
     def rolls_forward(self, now_s: float) -> bool:
         """By both sensors, as odometry may be stuck or have no sign."""
@@ -132,7 +134,7 @@ class MotionMonitor:
         speed_mps = abs(self.levels(now_s).odometry or 0.0)
         if now_s - self._frame_s > _FRESH_S + self._options.disagree_s:
             return Trouble("stale_camera", "the picture's motion is not known yet")
-        if self.pedal and (speed_mps > MOVING_MPS or not self._is_still):
+        if self.pedal and (speed_mps > MOVING_MPS or self.sees_motion(now_s)):
             return Trouble("moving", "the car must stand first, by its odometry and its picture")
         return None
 

@@ -89,6 +89,14 @@ def test_a_second_publishers_false_wins_however_seldom_it_comes(names, every):
     assert fed(gate, 14, without="heartbeat").state is State.DRIVING
 
 
+def test_a_false_from_a_publisher_that_has_gone_is_the_release_before_a_press():
+    gate = Gate(GateOptions(), 0.24, STREAMS)
+    gate.switch.hear(False, 0, "once")
+    gate.switch.keep_only([])
+    gate.switch.hear(True, 2, "steady")
+    assert fed(gate, 2, without="heartbeat").state is State.DRIVING
+
+
 def test_one_publishers_press_does_not_undo_anothers_false():
     gate = driving()
     for enabled, name in [(False, "b"), (False, "a"), (True, "a")]:
