@@ -269,6 +269,14 @@ def test_only_road_that_was_passed_and_found_the_same_is_checked(place, kind, fi
     assert not check.is_checked(station_m + 190 * NODE_M)
 
 
+@pytest.mark.parametrize(("slip_m", "is_checked"), [(4, True), (-18, False)])
+def test_distances_that_stop_fitting_undo_every_check(place, slip_m, is_checked):
+    check, trail = LayoutCheck(place), place.road(0.0, 201)
+    check.compare_trail(Fix(200 * NODE_M, 1.0), trail.headings, trail.half_width_m[:-1])
+    check.compare_distance(slip_m)
+    assert check.is_checked(300) == is_checked
+
+
 @pytest.mark.parametrize("kind", ["same", "chicane", "narrow"])
 def test_a_change_that_was_seen_is_expected_on_the_next_lap(place, kind):
     station_m, check = 2000.0, LayoutCheck(place)

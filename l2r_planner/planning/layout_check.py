@@ -13,6 +13,7 @@ from l2r_planner.planning.tracker import HORIZON_NODES, edge_gaps_m, edges_in_vi
 
 _COMPARED = slice(2, 14)
 _SLACK_M, _SLACK_PER_RAD_M, _CHANGED_SPREADS = 0.5, 1.5, 3.0
+_MOST_SLIP_M = 12.0
 _PASSED_NODES = np.arange(-8, 2)  # Back to where the car was found, and further than any step.
 
 
@@ -21,7 +22,7 @@ class LayoutCheck:
 
     def __init__(self, place: Place) -> None:
         self._place = place
-        self._passed, self._changed = np.zeros((2, len(place)), bool)
+        self._tracked, self._trailed, self._changed = np.zeros((3, len(place)), bool)
 
     def is_changed(self, station_m: float) -> bool:
         """Whether any of the road that the car plans over from here has changed."""
@@ -29,7 +30,8 @@ class LayoutCheck:
 
     def is_checked(self, station_m: float) -> bool:
         """Whether the car has already passed all of that road."""
-        return bool(self._passed[self._place.nodes(station_m, HORIZON_NODES)].all())
+        nodes = self._place.nodes(station_m, HORIZON_NODES)
+        return bool((self._tracked[nodes] | self._trailed[nodes]).all())
 
     def compare_view(self, station_m: float, remembered: Road, seen: Reading) -> None:
         narrower_m = remembered.half_width_m[: len(seen.spread_m)] - seen.road.half_width_m
@@ -40,12 +42,19 @@ class LayoutCheck:
         spread_m = seen.spread_m + _SLACK_M + _SLACK_PER_RAD_M * turned_rad
         differs = gaps_m > _CHANGED_SPREADS * spread_m
         nodes = self._place.nodes(station_m, len(gaps_m))
-        self._changed[nodes[_COMPARED]] |= differs[_COMPARED]
-        self._passed[(nodes[0] + _PASSED_NODES) % len(self._place)] = True
+        if differs[_COMPARED].any():
+            self._changed[nodes[_COMPARED]] |= differs[_COMPARED]
+            self._trailed[:] = False  # A trail is a coarse check, and may have hidden more.
+        self._tracked[(nodes[0] + _PASSED_NODES) % len(self._place)] = True
+
+    def compare_distance(self, slip_m: float) -> None:
+        """If a bend comes too soon or too late, either it or one before it has moved."""
+        if abs(slip_m) > _MOST_SLIP_M:
+            self._tracked[:] = self._trailed[:] = False
 
     def compare_trail(self, fix: Fix, headings: Floats, half_widths_m: Floats) -> None:
         """Takes in the road that the car passed before it knew its place."""
         stations_m = fix.station_m + np.arange(-len(headings), 0) * NODE_M * fix.scale
         same = stations_m[~self._place.differs(stations_m, headings, half_widths_m)]
         for node in (np.floor(same / NODE_M), np.ceil(same / NODE_M)):
-            self._passed[node.astype(int) % len(self._place)] = True
+            self._trailed[node.astype(int) % len(self._place)] = True

@@ -59,6 +59,7 @@ class Locator:
         if self.tracker is None or self._tracked_m <= _PROBATION_M:
             return None
         self.check.compare_view(self.tracker.station_m, road, ahead)
+        self.check.compare_distance(self.tracker.slip_m)
         return None if self.check.is_changed(self.tracker.station_m) else road
 
     def _lay_trail(self, heading_rad: float, half_width_m: float, moved_m: float) -> bool:

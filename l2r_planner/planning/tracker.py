@@ -19,6 +19,7 @@ _COMPARED = slice(1, 18)
 _SLACK_M, _SLACK_SHARE = 0.1, 0.01
 _REDUNDANCY = 8.0  # The errors of a view's points, and of successive views, are much the same.
 _TOLERANCE_M, _MISFIT_GAIN = 0.5, 0.25
+_SLIP_MEMORY_M = 200.0
 
 
 def edges_in_view(road: Road, count: int) -> tuple[Mask, Mask]:
@@ -50,6 +51,8 @@ class Tracker:
         self._doubt = np.diag(_FIRST_SD**2)
         self.station_m, self.misfit = fix.station_m, 0.0
         """The misfit is how far recent views lay from the remembered road, in their own spreads."""
+        self.slip_m = 0.0
+        """How far recent views have moved the car along the road from where odometry had it."""
 
     @property
     def station_sd_m(self) -> float:
@@ -71,6 +74,7 @@ class Tracker:
         if seen is None:
             return road
         shift, turn = self._correct(road, seen)
+        self.slip_m = self.slip_m * math.exp(-abs(move.place) / _SLIP_MEMORY_M) + shift.real
         self._origin, self._along = (self._origin - shift) * turn, self._along * turn
         return Road((road.middle - shift) * turn, road.half_width_m)
 
