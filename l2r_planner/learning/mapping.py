@@ -20,7 +20,7 @@ _CLOSURE_RAD, _DRIFT_RAD, _DRIFT_SHARE = 0.06, 1.0, 0.2
 _WINDOW_NODES, _STRIDE_NODES = (120, MAX_TRAIL_NODES), 30
 _PACE_STEP, _CLEARANCE_STEP_M = 0.035, 0.1
 _CLOSE_CALL_M, _SETBACK_M = 0.1, 0.4
-_TIGHT, _TIGHT_M = 0.35, 2.0
+_TIGHT, _TIGHT_M, _CHICANE_M = 0.35, 2.0, 0.7
 _BEFORE_NODES, _AFTER_NODES = 30, 5
 _INNER, _MOVED_M = slice(3, -3), 12.0
 FLYING_LAPS = 1.5
@@ -200,13 +200,21 @@ def _with_experience(lap: Place, passes: list[Pass], config: RacingConfig) -> Pl
         ceiling = np.maximum(ceiling, config.pace / 2)
         pace = np.minimum(pace + _PACE_STEP * went.any(axis=0), ceiling)
         clearance_m = np.maximum(clearance_m - _CLEARANCE_STEP_M * went.any(axis=0), floor_m)
-    # Round a bend that is little wider than its radius, the middle is ill defined.
-    tightness = maximum_filter1d(np.abs(lap.turns_rad) * lap.half_width_m / NODE_M, 17, mode="wrap")
-    clearance_m += _TIGHT_M * np.clip(tightness - _TIGHT, 0, 0.5)
+    clearance_m += _tight_clearance_m(lap)
     pace, clearance_m = (gaussian_filter1d(each, 2, mode="wrap") for each in (pace, clearance_m))
     return replace(
         lap, pace=pace, clearance_m=clearance_m, survived_mps=survived, survivors=survivors
     )
+
+
+def _tight_clearance_m(lap: Place) -> Floats:
+    """Round a bend that is little wider than its radius, the middle is ill defined."""
+    leftward = lap.turns_rad * lap.half_width_m / NODE_M
+    tightness = maximum_filter1d(np.abs(leftward), 17, mode="wrap")
+    # Where such a bend leads into one the other way, an error in the first grows in the second.
+    left, right = (maximum_filter1d(way * leftward, 25, mode="wrap") for way in (1, -1))
+    is_chicane = maximum_filter1d(np.minimum(left, right), 17, mode="wrap") > _TIGHT
+    return np.asarray(_TIGHT_M * np.clip(tightness - _TIGHT, 0, 0.5) + _CHICANE_M * is_chicane)
 
 
 def _around(nodes: Ints, count: int) -> Mask:
