@@ -70,7 +70,7 @@ def drive(
     from l2r_planner.ros.drive import drive as drive_graph
     from l2r_planner.ros.options import implied_sim, split_options
     from l2r_planner.sim.worlds import check_tracks
-    from l2r_planner.store.run import STARTER
+    from l2r_planner.store.run import STARTER, STARTER_PATH
 
     if agent and preset:
         raise ConfigError(f"{agent} has its preset already; give AGENT or --preset, not both")
@@ -98,7 +98,7 @@ def drive(
             own = {"training.tracks": track, "training.seed": graph.race.seed}
             run = run_to_train(folder, own | implied_sim(graph, folder) | settings, preset)
         else:
-            source = options.trained_run(agent or STARTER, settings)
+            source = options.trained_run(agent or str(STARTER_PATH), settings)
             check_tracks(source.config, [track])
             run = source.continued_in(folder)
         progress = stack.enter_context(progress_bars())

@@ -23,7 +23,7 @@ from rclpy.serialization import deserialize_message, serialize_message
 
 from l2r_planner.ros import names
 from l2r_planner.ros.context import ros_context
-from l2r_planner.ros.environment import DISMISSAL, LAUNCHER
+from l2r_planner.ros.environment import DISMISSAL, DISMISSAL_S, LAUNCHER
 
 _FAREWELL = 255  # Any other byte of the pulse is for how many ticks the car may be braked.
 _ALONE, _FOUND = b"0", b"1"
@@ -164,8 +164,11 @@ def _main(namespace: str, timeout_s: float, told: list[list[str]]) -> None:
     to_gate = os.dup(1)
     os.dup2(2, 1)  # Fast DDS logs to standard output.
     with ros_context([]):
-        watchdog = _Watchdog(namespace, told)
-        watchdog.stand_in(0.0 if watchdog.watch(timeout_s, to_gate) else _OVERLAP_S)
+        try:
+            watchdog = _Watchdog(namespace, told)
+            watchdog.stand_in(0.0 if watchdog.watch(timeout_s, to_gate) else _OVERLAP_S)
+        finally:  # Fast DDS may spin for ever as it shuts down, and no parent is left to end that.
+            signal.alarm(DISMISSAL_S)
 
 
 if __name__ == "__main__":

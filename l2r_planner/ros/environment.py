@@ -19,8 +19,8 @@ _PACKAGES = (
 )
 LAUNCHER = "L2R_PLANNER_LAUNCHER"
 """Names the process that starts a car's nodes again when they end."""
-DISMISSAL = signal.SIGUSR1
-"""Tells the gate's deputy that no gate will come back."""
+DISMISSAL, DISMISSAL_S = signal.SIGUSR1, 2
+"""Tells the gate's deputy that no gate will come back; it has that long to end."""
 # The ports of these stay clear of Linux's ephemeral ones. Those that cars seldom have come first.
 _DOMAINS = (*range(216, 232), *range(98, 42, -1))
 _FIRST_PORT, _PORTS_PER_DOMAIN = 7400, 250

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext, suppress
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import Any
 import yaml
 
 from l2r_planner.core.errors import GraphError
-from l2r_planner.ros.environment import DISMISSAL
+from l2r_planner.ros.environment import DISMISSAL, DISMISSAL_S
 from l2r_planner.ros.names import GATE_NODE
 
 _PR_SET_PDEATHSIG = 1
@@ -36,6 +37,16 @@ def parameter_arguments(parameters: Mapping[str, Any], folder: Path) -> list[str
 
 def resident_mb(pid: int) -> float:
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+
+
+def _dismiss_deputy(group: int) -> None:
+    """It stays in its gate's process group, and would wait for that gate to come back."""
+    until_s = time.monotonic() + DISMISSAL_S + 1
+    with suppress(ProcessLookupError):
+        os.killpg(group, DISMISSAL)
+        while time.monotonic() < until_s:
+            time.sleep(0.02)
+            os.killpg(group, 0)
 
 
 class NodeProcesses:
@@ -82,8 +93,7 @@ class NodeProcesses:
                 child.kill()
                 child.wait()
         if (gate := self.children.get(GATE_NODE)) and not gate.returncode:
-            with suppress(ProcessLookupError):  # Its deputy would wait for it to come back.
-                os.killpg(gate.pid, DISMISSAL)
+            _dismiss_deputy(gate.pid)
 
     def _start(self, name: str) -> subprocess.Popen[bytes]:
         prctl, folder = ctypes.CDLL(None).prctl, self._log_folder

@@ -179,7 +179,6 @@ class MotionMonitor:
             is_low, is_high = self._against_pedal(self.pedal, odometry, picture, picture_mps)
         else:
             is_low, is_high = self._against_speed(now_s, odometry)
-        lately = self._speeds.since(now_s - _FRESH_S - LAG_S)
         if is_low and self._is_still and odometry < self._moving_mps:
             told = "it is told to drive, and both the odometry and the picture stand"
             yield "slow", Trouble("vehicle_disagrees", told)
@@ -192,8 +191,7 @@ class MotionMonitor:
             else:
                 hint = "; if it is right, set vehicle.accel_mps2" * bool(self.pedal)
                 yield side, Trouble("odometry_disagrees", told + hint)
-        elif picture_mps and picture_mps > TOLERANCE * max(lately) + MOVING_MPS:
-            # A slow picture proves nothing, as a glossy floor's reflections stand still.
+        elif picture_mps and self._is_picture_faster(now_s):
             told = (
                 f"the picture moves at {picture_mps:.2f} m/s, and the odometry says {odometry:.2f}"
             )
@@ -201,6 +199,12 @@ class MotionMonitor:
             is_odometry = high_mps > TOLERANCE * odometry
             reason = "odometry_disagrees" if is_odometry else "camera_disagrees"
             yield "picture", Trouble(reason, told + "; is it at view.height_m?" * (not is_odometry))
+
+    def _is_picture_faster(self, now_s: float) -> bool:
+        """In three frames running. A slow one proves nothing, as on a glossy floor."""
+        grounds = self._grounds.since(now_s - _FRESH_S)[:3]
+        most_mps = TOLERANCE * max(self._speeds.since(now_s - _FRESH_S - LAG_S)) + MOVING_MPS
+        return len(grounds) == 3 and min(grounds) * (self._height_m or 0.0) > most_mps
 
     def _against_speed(self, now_s: float, odometry_mps: float) -> tuple[bool, bool]:
         """Whether the odometry is too low, and too high, for the speeds that were asked."""
