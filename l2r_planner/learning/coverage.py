@@ -47,9 +47,14 @@ def coverage(run: Run) -> Coverage | None:
         shares.append(road)
         last_shares |= {} if episode.failed else {number: road[-1]}
     missing = [f"more laps: there are only {driven_s:.0f} s"] * (driven_s < _LEAST_S)
-    if any(np.isnan(each.odometry[0, 0]) for each in episodes.values()):
-        missing.append("odometry: it copies the throttle, and cannot hold a speed")
-    if run.config.imitates and is_at_limit(list(episodes.values())):
+    measured = [each for each in episodes.values() if np.isfinite(each.odometry[0, 0])]
+    if len(measured) < len(episodes):
+        missing.append(
+            f"odometry in {len(episodes) - len(measured)} episodes: they teach only the steering"
+            if run.trained().knows_speed()
+            else "odometry: it copies the throttle, and cannot hold a speed"
+        )
+    if run.config.imitates and measured and is_at_limit(measured):
         missing.append(
             "a margin: the driver corners near the car's limit, and imitation drifts off a racing "
             "line; record calmer laps, or train with --preset racing"

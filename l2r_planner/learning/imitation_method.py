@@ -4,13 +4,14 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import scipy
 
 from l2r_planner.core.config import Config
 from l2r_planner.core.episode import Episode
 from l2r_planner.core.errors import RunError
 from l2r_planner.core.plan import Merit, Phase
 from l2r_planner.core.progress import Progress
-from l2r_planner.core.types import Floats, Mask, Pixels
+from l2r_planner.core.types import Floats, Ints, Mask, Pixels
 from l2r_planner.learning.weights import train_mask_vae
 from l2r_planner.memory.demos import CHECKS, EARLIER_STEPS, Demos, demo_keys, trail
 from l2r_planner.memory.returns import crash_returns, discounted_returns
@@ -44,7 +45,8 @@ class ImitationMethod:
     def learn(self, networks: Networks, rng: np.random.Generator) -> tuple[Networks, Demos]:
         config, episodes = self._config, list(self._episodes.values())
         speeds = np.concatenate([each.odometry[:, 0] for each in episodes] or [np.empty(0)])
-        usual_mps = max(float(np.percentile(speeds, 90)), 1e-3) if len(speeds) else math.nan
+        known = speeds[np.isfinite(speeds)]
+        usual_mps = max(float(np.percentile(known, 90)), 1e-3) if len(known) else math.nan
         values = [self._values(each) for each in episodes]
         worthy = [(v >= 0) & _moves(e, usual_mps) for e, v in zip(episodes, values, strict=True)]
         if (count := sum(map(np.count_nonzero, worthy))) < _LEAST_POINTS:
@@ -62,7 +64,10 @@ class ImitationMethod:
             return np.concatenate([each[kept] for each in (by_side * 2)[: len(sides)]])
 
         steers, pedals = np.concatenate([each.actions for each in episodes]).T
-        pace = np.nan_to_num(speeds / usual_mps)
+        pacers = _pacers(keys[0], kept, np.isfinite(speeds))
+        if np.isnan(speeds[pacers][kept]).any():
+            usual_mps = math.nan
+        pace = np.nan_to_num(speeds[pacers] / usual_mps)
         usual_steer = max(float(steers.std()), 1e-3)
         earlier = np.concatenate(list(map(_earlier, episodes))) / usual_steer
         demos = Demos(
@@ -77,8 +82,8 @@ class ImitationMethod:
             steps=column(np.concatenate([np.arange(len(e), dtype=np.int32) for e in episodes])),
             mirrored=column(kept & False, kept | True),
             steers=column(steers, 0 - steers),
-            pedals=column(pedals),
-            wanted_mps=column(np.concatenate(list(map(_wanted_mps, episodes)))),
+            pedals=column(pedals[pacers]),
+            wanted_mps=column(np.concatenate(list(map(_wanted_mps, episodes)))[pacers]),
             values=column(np.concatenate(values).astype(np.float32)),
             scales=scales,
             usual_mps=usual_mps,
@@ -108,10 +113,19 @@ def _wanted_mps(episode: Episode) -> Floats:
 
 def _moves(episode: Episode, usual_mps: float) -> Mask:
     """A car that copied its driver's waiting would wait for ever."""
-    if math.isfinite(usual_mps):
+    if np.isfinite(episode.odometry[0, 0]):
         return _later(episode, _STILL_S) > _STILL_SHARE * usual_mps
     times_s, pushes = episode.times_s, np.cumsum(episode.actions[:, 1] > 0)
     return np.asarray(np.interp(times_s + _STILL_S, times_s, pushes) > np.append(0, pushes[:-1]))
+
+
+def _pacers(keys: Floats, kept: Mask, has_speed: Mask) -> Ints:
+    """The step that gives each its speed and pedal: itself, or the most alike one with odometry."""
+    pacers, measured = np.arange(len(keys)), np.flatnonzero(kept & has_speed)
+    if len(measured) and not has_speed.all():
+        nearest = scipy.spatial.KDTree(keys[measured]).query(keys[~has_speed], eps=1)[1]
+        pacers[~has_speed] = measured[nearest]
+    return pacers
 
 
 def _trails(keys: Floats, episodes: list[Episode]) -> Floats:

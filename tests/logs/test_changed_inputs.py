@@ -188,6 +188,17 @@ def test_a_model_cars_log_needs_no_simulator_and_keeps_its_own_sizes(preset, tmp
     assert json.loads(capsys.readouterr().out)["driving_s"] == pytest.approx(5.5 / 10**0.5)
 
 
+def test_a_log_without_odometry_takes_its_speeds_from_those_with_it(tmp_path, capsys):
+    blind = tub(tmp_path / "tub", fingerprint="other", log="tub")
+    run = train(tmp_path / "run", blind, dataset(tmp_path / "bag"))
+    demos, speeds = run.trained().remembered(), run.episode(run.episode_count() - 1).odometry[:, 0]
+    assert demos.usual_mps == pytest.approx(np.percentile(speeds, 90), rel=0.2)
+    assert 0 in demos.episodes
+    assert (demos.wanted_mps > 0).all()
+    assert demos.wanted_mps.max() <= 1.2 * speeds.max()
+    assert "they teach only the steering" in capsys.readouterr().out
+
+
 def test_subgoals_wins_over_set(tmp_path):
     with pytest.raises(ConfigError, match="sub-goals are found in demonstration laps"):
         train(tmp_path, settings={"subgoals.count": 0, "subgoals.reward": "given"}, subgoals=3)
