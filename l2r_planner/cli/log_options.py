@@ -49,6 +49,7 @@ def log_options(
     hold: float,
     named: Iterable[str] = (),
     shifts: list[str] | None = None,
+    inherited: frozenset[str] = frozenset(),
     **topics: str | None,
 ) -> "LogOptions":
     """`named` are the settings that somebody gave; the log may put the other controls right."""
@@ -60,7 +61,9 @@ def log_options(
         raise ConfigError(f"--hold is {hold:g}; give up to 3,600 seconds")
     roles = {Role(role): topic for role, topic in topics.items() if topic}
     shifts_s = {Role(role): seconds for role, seconds in map(_shift, shifts or [])}
-    return LogOptions(roles, controls, rate, hold, named=frozenset(named), shifts_s=shifts_s)
+    return LogOptions(
+        roles, controls, rate, hold, named=frozenset(named), inherited=inherited, shifts_s=shifts_s
+    )
 
 
 def _shift(text: str) -> tuple[str, float]:

@@ -77,8 +77,8 @@ def learn_again(start: Start, datasets: Sequence[Dataset], progress: Progress) -
 def _named(run: Run, but: Sequence[str] = ()) -> dict[str, Any]:
     """The settings that were chosen, and not by its logs."""
     saved = flatten(run.config)
-    names = (run.chosen & saved.keys()) - set(but)
-    return {name: saved[name] for name in sorted(names) if run.logged.get(name) != saved[name]}
+    names = (run.chosen & saved.keys()) - run.inherited - set(but)
+    return {name: saved[name] for name in sorted(names)}
 
 
 def _check_replaceable(
@@ -124,6 +124,7 @@ def _begun(
     check_usable(parts, run.config)
     # A setting that only imitation has is a choice of that planner.
     may_race = run.config.imitates and implied_preset(settings, "racing") == "racing"
+    may_race &= all(recording.has_odometry for recording, _ in parts)
     if may_race and is_at_limit([episode_of(*part, run.config) for part in parts]):
         notes.append("planner: racing, as the driver is too near the car's limit to be imitated")
         run = new_run(path, settings, "racing", shown)

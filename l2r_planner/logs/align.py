@@ -27,6 +27,11 @@ def align(
     line.offsets_s = {
         role: clock.offset_s(each.times) for role, each in streams.items() if role != Role.CAMERA
     }
+    line.ages_s = {
+        role: float(np.median(stamped[:, 1] - stamped[:, 2])) / NS_PER_S
+        for role, each in streams.items()
+        if len(stamped := each.times[each.times[:, 2] != 0])
+    }
 
     def in_order(role: Role) -> tuple[Ints, Floats]:
         at_ns = clock.read(streams[role].times, options.shifts_s.get(role, 0.0))

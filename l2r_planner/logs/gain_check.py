@@ -11,7 +11,7 @@ from l2r_planner.logs.reading import Reading
 
 _TOLERANCE = 1.45
 """A stock VESC's computed yaw rate is 1.32 times too large, and a real car slips."""
-_DEFAULT_TOLERANCE, _FITTING_R = 1.15, 0.8
+_DEFAULT_TOLERANCE, _SPEED_TOLERANCE, _FITTING_R = 1.15, 1.9, 0.8
 _GRIP_MPS2, _UNDERSTEER_S2_PER_M = 5.0, 0.01
 _WHEELBASES_M = (0.05, 10)
 _MOST_ANGLE_RAD, _WIDE_ANGLE_RAD, _DEGREE = 1.6, 0.7, 0.01745
@@ -51,6 +51,7 @@ def correct_gain(reading: Reading) -> None:
     """A joystick's axis has no unit, so only angles and yaw rates can be checked."""
     if not reading.line.commands_speed:
         return
+    _check_speeds(reading)
     if _holds_yaw_rate(reading) and (bends := _bends(reading)):
         _correct_yaw_rates(reading, bends)
     if _holds_yaw_rate(reading):
@@ -59,6 +60,25 @@ def correct_gain(reading: Reading) -> None:
     _correct_degrees(reading)
     if bends := _bends(reading):
         _correct_wheelbase(reading, bends)
+
+
+def _check_speeds(reading: Reading) -> None:
+    """A speed in the wrong unit would otherwise pass for another wheelbase or steering gain."""
+    line = reading.line
+    if line.commands is None or line.odometry is None or reading.is_named("odometry"):
+        return
+    if line.pose_odometry is not None and np.isfinite(line.pose_odometry).any():
+        return
+    asked_mps = signed_commands(line.commands, reading.options.controls)[:, 1]
+    rolling = np.minimum(asked_mps, line.odometry[:, 0]) > CREEP_MPS
+    asked_mps, speeds = asked_mps[rolling], line.odometry[rolling, 0]
+    if len(speeds) < _LEAST_FRAMES or correlation(asked_mps, speeds) < _FITTING_R:
+        return
+    if not 1 / _SPEED_TOLERANCE < (gain := np.median(speeds / asked_mps)) < _SPEED_TOLERANCE:
+        reading.refuse(
+            f"the odometry's speed is {gain:.2g} times the commanded one, and no poses show which "
+            "is in m/s; set controls.odometry=twist if the odometry is, or give --odometry none"
+        )
 
 
 def _correct_yaw_rates(reading: Reading, bends: _Bends) -> None:

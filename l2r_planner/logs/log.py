@@ -55,6 +55,8 @@ class LogOptions:
     """Whether to read the decisions, latents and gate states of our own graph."""
     named: frozenset[str] = frozenset()
     """The dotted names of the settings that somebody gave, even if at their defaults."""
+    inherited: frozenset[str] = frozenset()
+    """Those of them that a run took from its own logs, as this one may be wired otherwise."""
     shifts_s: dict[Role, float] = field(default_factory=dict)
     """What to add to the times of a bag's streams. If there is none, they are measured."""
 
@@ -92,6 +94,8 @@ class Timeline:
     """The speed and the yaw rate that the odometry's poses show."""
     offsets_s: dict[Role, float] = field(default_factory=dict)
     """For each of a bag's streams, the shift that the times of logging call for, or 0."""
+    ages_s: dict[Role, float] = field(default_factory=dict)
+    """For each that has stamps, the camera too, how long after them it was usually logged."""
     in_radians: bool = False
     """Whether the steering is an angle over `controls.lock_rad`, which may exceed 1."""
     problems: dict[int, str] = field(default_factory=dict)

@@ -51,12 +51,12 @@ class _Path:
         """Rows of the rates of x, y and heading, at each of the odometry's times."""
         return np.array([self._rates(each, window_s) for each in self._moves.T])
 
-    def averaged(self, rates: Floats) -> Floats:
+    def averaged(self, rates: Floats, window_s: float) -> Floats:
         """A rate of the twist, with no more detail than the poses can show."""
         known = np.isfinite(rates)
         filled = np.interp(self._at_s, self._at_s[known], rates[known]) if known.any() else rates
         sums = _summed((filled[1:] + filled[:-1]) / 2 * np.diff(self._at_s))
-        return self._rates(np.diff(sums[self._kept]), _WINDOW_S)
+        return self._rates(np.diff(sums[self._kept]), window_s)
 
     def _rates(self, moves: Floats, window_s: float) -> Floats:
         gained, spans_s = (
@@ -127,8 +127,10 @@ def _mended(
         return posed, [f"the odometry's twist has no {name}; it was taken from the poses"]
     if _fit(posed, smooth, moving)[1] > _CLOSE:  # Noisy poses prove nothing.
         return told, []
-    averaged = path.averaged(told)
-    scale, error = _fit(averaged, posed, moving)
+    averaged = path.averaged(told, _WINDOW_S)
+    # Noise in the twist averages out over the longer window, and a fault does not.
+    fits = _fit(averaged, posed, moving), _fit(path.averaged(told, _SMOOTH_S), smooth, moving)
+    scale, error = min(fits, key=lambda fit: fit[1])
     drops_out = np.mean(averaged[_large(posed, moving)] == 0) > _DROPPED_SHARE
     way_out = "(controls.odometry=twist keeps it)"
     if drops_out or error > (_UNLIKE if np.ptp(values[moving]) else _SCALE_ERROR):

@@ -1,6 +1,7 @@
 """The car's turning as its camera saw it, from the sideways flow above the road."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ _SIZE, _SKY_SHARE = (160, 56), 0.47
 """The road is left out, as its edges stay put while the car follows a bend."""
 _POINTS = np.stack(np.meshgrid(np.linspace(8, 151, 16), np.linspace(6, 51, 6)), -1)
 _STARTS = _POINTS.reshape(-1, 2).astype(np.float32)
+_ROAD_SIZE = (8, 2)
 _LEAST_POINTS, _RETURN_PX = 8, 1.0
 
 
@@ -23,16 +25,9 @@ def picture_turning(shots: Iterable[Shot], times_s: Floats, signal: Floats) -> F
     Only half a minute is decoded, in which `signal` varies, so a long log takes no longer.
     """
     middles_s, rates = [], []
-    start_s, last, last_s = _lively_start_s(times_s, signal), None, -np.inf
-    for time_s, shot in zip(times_s.tolist(), shots, strict=False):
-        if time_s > start_s + _SPAN_S or shot.frame is None:
-            break
-        if time_s < start_s or time_s - last_s < _LEAST_STEP_S:
-            continue
-        try:
-            scenery = _scenery(shot.frame())
-        except MessageError:
-            continue
+    last, last_s = None, -np.inf
+    for time_s, frame in _frames(shots, times_s, signal):
+        scenery = _scenery(frame)
         if last is not None:
             middles_s.append((time_s + last_s) / 2)
             is_gap = time_s - last_s > MAX_GAP_S
@@ -41,6 +36,35 @@ def picture_turning(shots: Iterable[Shot], times_s: Floats, signal: Floats) -> F
     if np.isfinite(rates).sum() < _LEAST_PAIRS:
         return np.full(len(times_s), np.nan)
     return np.asarray(np.interp(times_s, middles_s, rates, np.nan, np.nan))
+
+
+def road_swing(shots: Iterable[Shot], times_s: Floats, signal: Floats) -> Floats:
+    """The main way in which the frame's lower half varies from side to side, at any scale and sign.
+
+    It stands in where there is no scenery to follow. NaN where it was not measured.
+    """
+    seen_s, profiles = [], []
+    for time_s, frame in _frames(shots, times_s, signal):
+        lower = cv2.resize(frame[len(frame) // 2 :], _ROAD_SIZE, interpolation=cv2.INTER_AREA)
+        seen_s.append(time_s)
+        profiles.append((lower - lower[:, ::-1].astype(float)).ravel())
+    if len(seen_s) < _LEAST_PAIRS:
+        return np.full(len(times_s), np.nan)
+    weights, sizes, _ = np.linalg.svd(profiles - np.mean(profiles, axis=0), full_matrices=False)
+    return np.asarray(np.interp(times_s, seen_s, weights[:, 0] * sizes[0], np.nan, np.nan))
+
+
+def _frames(
+    shots: Iterable[Shot], times_s: Floats, signal: Floats
+) -> Iterator[tuple[float, Pixels]]:
+    start_s, last_s = _lively_start_s(times_s, signal), -np.inf
+    for time_s, shot in zip(times_s.tolist(), shots, strict=False):
+        if time_s > start_s + _SPAN_S or shot.frame is None:
+            break
+        if time_s >= start_s and time_s - last_s >= _LEAST_STEP_S:
+            with suppress(MessageError):
+                yield time_s, shot.frame()
+                last_s = time_s
 
 
 def _lively_start_s(times_s: Floats, signal: Floats) -> float:

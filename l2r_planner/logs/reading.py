@@ -11,17 +11,21 @@ from l2r_planner.core.settings import override
 from l2r_planner.core.types import Floats
 from l2r_planner.logs.agreement import Agreement, agreement
 from l2r_planner.logs.log import Log, LogOptions, Role, Timeline
-from l2r_planner.logs.picture_motion import picture_turning
+from l2r_planner.logs.picture_motion import picture_turning, road_swing
 
 
 class Reading:
     line: Timeline
     agreement: Agreement
 
-    def __init__(self, log: Log, options: LogOptions) -> None:
-        self.log, self._given = log, options.chosen
+    def __init__(
+        self, log: Log, options: LogOptions, guesses: frozenset[str] = frozenset()
+    ) -> None:
+        """The log may overrule the controls in `guesses`, though they are not at their defaults."""
+        self.log, self._given = log, options.chosen - guesses
         self.notes: list[str] = []
         self._read(options)
+        self.first_line = self.line
 
     def is_named(self, name: str) -> bool:
         """Whether the user chose this one of the controls."""
@@ -70,6 +74,10 @@ class Reading:
             if len(np.unique(signal[np.isfinite(signal)])) > 1:
                 return picture_turning(self.log.shots(self.options), self.line.times_s, signal)
         return np.full(len(self.line.names), np.nan)
+
+    @cached_property
+    def seen_swing(self) -> Floats:
+        return road_swing(self.log.shots(self.options), self.line.times_s, self.turning)
 
     def _read(self, options: LogOptions) -> None:
         self.options, self.line = options, self.log.timeline(options)

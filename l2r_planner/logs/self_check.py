@@ -1,13 +1,43 @@
 """Checks a log against itself. docs/logs.md lists what is put right, and what is refused."""
 
+from contextlib import suppress
+from dataclasses import replace
+
+from l2r_planner.core.config import ControlsConfig
+from l2r_planner.core.errors import LogError
 from l2r_planner.logs.gain_check import correct_gain
-from l2r_planner.logs.log import Role
+from l2r_planner.logs.log import Log, LogOptions, Role
 from l2r_planner.logs.reading import Reading
 from l2r_planner.logs.sign_check import correct_axis, correct_direction, correct_turning
 from l2r_planner.logs.timing_check import correct_stamps
 
+_WIRING = (
+    *("steer_axis", "accel_axis", "steer_gain", "twist_turn", "odometry"),
+    *("steer_sign", "drive_sign", "speed_sign", "yaw_sign"),
+)
 
-def check(reading: Reading) -> None:
+
+def checked(log: Log, options: LogOptions) -> Reading:
+    """A log that belies the wiring of a run's own logs is read as `import` would read it."""
+    usual = ControlsConfig()
+    defaults = {n: getattr(usual, n) for n in _WIRING if f"controls.{n}" in options.inherited}
+    if defaults:
+        changed = {n for n, value in defaults.items() if getattr(options.controls, n) != value}
+        with suppress(LogError):
+            return _check(Reading(log, options, frozenset(f"controls.{n}" for n in changed)))
+        with suppress(LogError):
+            controls = options.controls.model_copy(update=defaults)
+            names = frozenset(f"controls.{name}" for name in defaults)
+            reading = Reading(log, replace(options, controls=controls), names)
+            reading.notes.append(
+                "it is wired otherwise than the run's logs, so it was read without the run's "
+                + ", ".join(sorted(names))
+            )
+            return _check(reading)
+    return _check(Reading(log, options))
+
+
+def _check(reading: Reading) -> Reading:
     """Each step leans on those before it: a sign shows only once the streams are in step."""
     line, is_timed = reading.line, bool(reading.options.shifts_s)
     if is_timed and not line.offsets_s:
@@ -19,10 +49,11 @@ def check(reading: Reading) -> None:
             reading.flip("the odometry has the car drive backwards", *signs)
         if not is_timed and any(map(line.offsets_s.get, (Role.COMMAND, Role.ODOMETRY))):
             correct_stamps(reading)
-        return
+        return reading
     correct_direction(reading)
     correct_axis(reading)
     if line.offsets_s and not is_timed:
         correct_stamps(reading)
     correct_turning(reading)
     correct_gain(reading)
+    return reading

@@ -22,8 +22,7 @@ from l2r_planner.core.types import (
     Pixels,
 )
 from l2r_planner.logs.log import Log, LogOptions, Shot, Timeline
-from l2r_planner.logs.reading import Reading
-from l2r_planner.logs.self_check import check
+from l2r_planner.logs.self_check import checked
 from l2r_planner.perception.lens import Intrinsics
 
 BAD_PICTURE = "bad picture"
@@ -63,9 +62,8 @@ class Steps:
     def __init__(self, log: Log, options: LogOptions, thorough: bool = False) -> None:
         self.log, self._thorough = log, thorough
         with self._explained():
-            reading = Reading(log, options)
-            self.fingerprint = _fingerprint(reading.line, log.shots(options))
-            check(reading)
+            reading = checked(log, options)
+            self.fingerprint = _fingerprint(reading.first_line, log.shots(options))
         self.options, self.agreement = reading.options, reading.agreement
         """As the log has put them right."""
         self._corrections = reading.notes

@@ -11,6 +11,7 @@ from l2r_planner.logs.reading import Reading
 TELLING_R = 0.6
 _IN_STEP_S, _STEERING_DELAY_S = 0.1, 0.15
 _LIKELY_DELAY_S = (-0.06, 0.36)
+_MOST_LATENCY_S, _SAME_CLOCK_S, _SWINGING_R = 0.38, 2.0, 0.9
 _RECEIVED, _SEEN = "the times at which they were logged", "the picture's motion"
 
 
@@ -28,7 +29,7 @@ def seen_steering(reading: Reading) -> Match | None:
 def correct_stamps(reading: Reading) -> None:
     offsets_s = dict(reading.line.offsets_s)
     mask_s = offsets_s.pop(Role.MASK, 0.0)
-    logged_s = offsets_s
+    logged_s, stamped_delay = offsets_s, _telling(reading.agreement.steering)
     if reading.line.is_own:
         # Our own nodes answer a frame with its stamp, however late, so only the pictures may move
         # a stream, and never the answers that were logged just after their frames.
@@ -36,14 +37,22 @@ def correct_stamps(reading: Reading) -> None:
     reading.shift(logged_s)
     shifts_s, evidence = dict(logged_s), _RECEIVED
     seen = seen_yaw(reading) if Role.ODOMETRY in shifts_s else None
-    lag_s = _lag_s(seen, logged_s[Role.ODOMETRY]) if seen else 0.0
-    if seen and lag_s:
+    witness = Role.ODOMETRY if Role.ODOMETRY in reading.line.ages_s else Role.COMMAND
+    if seen:
+        lag_s = _lag_s(seen, logged_s[Role.ODOMETRY])
+    else:
+        lag_s = (
+            -logged_s[witness] if _is_latency(reading, logged_s, witness, stamped_delay) else 0.0
+        )
+    if lag_s:
         # A camera that is wrongly stamped is so against every stream; mere latency is not shared.
-        is_shared = bool(logged_s[Role.ODOMETRY] + lag_s)
+        is_shared = bool(seen and logged_s[Role.ODOMETRY] + lag_s)
         for role, each_s in logged_s.items():
-            shifts_s[role] = _unless_small(each_s + lag_s) if each_s or is_shared else 0.0
+            # A stream without stamps was put beside the frames that arrived with it, however late.
+            is_moved = each_s or is_shared or (lag_s > 0 and role not in reading.line.ages_s)
+            shifts_s[role] = _unless_small(each_s + lag_s) if is_moved else 0.0
         reading.shift(shifts_s)
-        evidence = _SEEN if seen.is_off else evidence
+        evidence = _SEEN if seen and seen.is_off else evidence
     if Role.COMMAND in shifts_s:
         others_s = [logged_s[Role.COMMAND], logged_s[Role.COMMAND] + lag_s, 0.0]
         shift_s = _command_shift_s(reading, shifts_s, others_s, bool(seen))
@@ -58,19 +67,60 @@ def correct_stamps(reading: Reading) -> None:
         if abs(mask_s - offsets_s[role]) < abs(mask_s):
             shifts_s[Role.MASK] = shift_s
     reading.shift(shifts_s)
-    if told:
-        in_step = {Role.ODOMETRY, Role.COMMAND} & shifts_s.keys() - told.keys()
+    in_step = {Role.ODOMETRY, Role.COMMAND} & shifts_s.keys() - told.keys()
+    if witness in in_step and lag_s > 0 and not (seen or seen_steering(reading)):
+        others_s = {role: s for role, s in logged_s.items() if role is not Role.AUTONOMY}
+        reading.notes.append(
+            f"the frames were logged {lag_s:.2f} s later than the {witness}, for their stamps, "
+            "and the pictures do not show why. That was taken for the camera's latency; if its "
+            f"stamps are early, as usb_cam's are, give {_options(others_s)}"
+        )
+    if in_step and told.keys() == {Role.COMMAND} and Role.COMMAND not in reading.line.ages_s:
+        reading.notes.append(
+            f"the commands have no stamps, and were logged {abs(told[Role.COMMAND]):.2f} s "
+            f"{'before' if told[Role.COMMAND] > 0 else 'after'} their frames; it was read with "
+            + _options(told)
+        )
+    elif told:
         reading.notes.append(_note(told, evidence, blames_camera=not in_step))
+
+
+def _is_latency(
+    reading: Reading, logged_s: dict[Role, float], witness: Role, stamped_delay: Match | None
+) -> bool:
+    """Whether honest stamps explain the times of logging. `reading` goes by those times.
+
+    Stamps that are a little early look the same, so they are believed unless something belies them.
+    """
+    offset_s, ages_s = logged_s.get(witness, 0.0), reading.line.ages_s
+    is_from_future = any(
+        -_SAME_CLOCK_S < ages_s.get(role, 0.0) < -_IN_STEP_S for role in (Role.CAMERA, witness)
+    )
+    if not 0 < abs(offset_s) <= _MOST_LATENCY_S or is_from_future:
+        return False
+    if offset_s > 0:  # The witness itself came late. No car turns before it is steered.
+        is_early = stamped_delay is not None and stamped_delay.lag_s < _LIKELY_DELAY_S[0]
+        return witness is Role.ODOMETRY and not is_early
+    actions = reading.line.actions
+    if actions is None:
+        return True
+    # Steering that follows the road's picture this closely shows which frame it belongs to.
+    usual_s = (-_IN_STEP_S, _IN_STEP_S)
+    swing = best_match(reading.line.times_s, actions[:, 0], reading.seen_swing, usual_s)
+    return abs(swing.r) < _SWINGING_R or abs(swing.lag_s) >= _IN_STEP_S
+
+
+def _options(shifts_s: dict[Role, float]) -> str:
+    return " ".join(f"--shift {role}={each_s:.2f}" for role, each_s in shifts_s.items())
 
 
 def _note(shifts_s: dict[Role, float], evidence: str, blames_camera: bool) -> str:
     role, shift_s = next(iter(shifts_s.items()))
     wrong, right = (Role.CAMERA, role) if blames_camera else (role, Role.CAMERA)
     way = "late" if (shift_s > 0) == blames_camera else "early"
-    given = " ".join(f"--shift {name}={each_s:.2f}" for name, each_s in shifts_s.items())
     return (
         f"the {wrong}'s stamps are {abs(shift_s):.2f} s {way} against the {right}'s, by "
-        f"{evidence}; it was read with {given}"
+        f"{evidence}; it was read with {_options(shifts_s)}"
     )
 
 

@@ -102,6 +102,12 @@ class Run:
         """Whether it was begun with `train --from`."""
         return bool(self.logged) or self.config.view.lens != "ideal"
 
+    @property
+    def inherited(self) -> frozenset[str]:
+        """The settings that still have the values which its logs gave."""
+        now = flatten(self.config)
+        return frozenset(name for name, value in self.logged.items() if now.get(name) == value)
+
     def continued_in(self, path: Path) -> "Run":
         """This run if `path` is its folder, and otherwise a copy there."""
         return self if path.resolve() == self.path.resolve() else self.copy_to(path)

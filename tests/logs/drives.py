@@ -42,6 +42,12 @@ def picture(t):
     return np.dstack([grey] * 3)
 
 
+def road(t):
+    """No scenery, and a road that swings with the steering."""
+    corners = np.array([[round(32 - 80 * angle(t)), 24], [56, 47], [8, 47]])
+    return cv2.fillPoly(np.zeros((48, 64, 3), np.uint8), [corners], (90, 90, 90))
+
+
 def twist(t):
     return speed(t), yaw_rate(t)
 
@@ -72,6 +78,7 @@ def write_drive(
 ):
     """`stamps` are the errors of each stream's stamps, and `late` those of its times of logging."""
     command, stamps, late = command or ackermann(), stamps or {}, late or {}
+    draw = scenery if callable(scenery) else picture
 
     def times(stream, t):
         return START_S + t + late.get(stream, 0), START_S + t + stamps.get(stream, 0)
@@ -80,7 +87,7 @@ def write_drive(
         for at in range(-12, FRAMES + 12):
             t = at / 10
             if 0 <= at < FRAMES:
-                bag.frame(*times("camera", t), at, pixels=picture(t) if scenery else None)
+                bag.frame(*times("camera", t), at, pixels=draw(t) if scenery else None)
             kind, fields = command(t)
             bag.add("/drive", kind, *times("command", t), **fields)
             if odometry:

@@ -54,7 +54,7 @@ def test_stamps_win_over_a_cameras_latency_and_topics_may_be_written_one_after_a
         for at in range(100):
             bag.joy(START_S + at / 10, axes=(at / 128, 0))
         for at in range(100):
-            bag.frame(START_S + at / 10 + 0.15, START_S + at / 10)
+            bag.frame(START_S + at / 10 + 0.35, START_S + at / 10)
     assert [step.action.steer for step in read(tmp_path / "bag")[0]] == [
         at / 128 for at in range(100)
     ]

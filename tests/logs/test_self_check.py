@@ -53,6 +53,8 @@ def corrections(account):
         {"late": {"camera": 0.4}, "scenery": True},
         {"late": {"camera": 0.6}, "scenery": True, "odometry": None},
         {"late": {"odometry": 0.2}, "scenery": True},
+        {"late": {"odometry": 0.3}},
+        {"late": {"camera": 0.2}, "scenery": True, "odometry": None},
         {"late": {"camera": 0.19, "command": 0.02}, "scenery": True},
     ],
 )
@@ -88,6 +90,21 @@ def test_and_else_from_the_pictures_motion(wrong, more, error, tmp_path):
     steps, account = checked(tmp_path, stamps=wrong, late=wrong, scenery=True, **more)
     assert_true(steps, error, None if "odometry" in more else yaw_rate)
     assert "picture's motion" in account.notes[0]
+
+
+@pytest.mark.parametrize(
+    "more", [{}, {"scenery": drives.road}, {"odometry": None}, {"command": cmd_vel()}]
+)
+def test_honest_stamps_of_a_slow_camera_are_kept_without_scenery(more, tmp_path):
+    steps, account = checked(tmp_path, late={"camera": 0.3}, **more)
+    assert_true(steps, 1e-6, None if "odometry" in more else yaw_rate)
+    assert "taken for the camera's latency" in account.notes[0]
+
+
+def test_stamps_that_are_as_little_early_are_told_from_latency_by_the_road(tmp_path):
+    steps, account = checked(tmp_path, stamps={"camera": -0.3}, scenery=drives.road)
+    assert_true(steps, 0.015)
+    assert account.notes[0].startswith("the camera's stamps are 0.30 s early")
 
 
 def test_a_delay_that_nothing_explains_is_refused_with_the_shift_that_mends_it(tmp_path):
@@ -170,6 +187,16 @@ def test_a_twist_stays_where_its_poses_are_only_slow():
     assert (rates.notes, rates.used.tolist()) == ([], rows[:, :2].tolist())
 
 
+def test_a_noisy_gyro_is_kept_on_a_nearly_straight_road():
+    times_s = np.arange(600) / 20
+    yaws = 0.05 * np.sin(times_s)
+    headings = np.cumsum(yaws) / 20
+    places = [np.cumsum(along(headings)) / 20 for along in (np.cos, np.sin)]
+    noisy = yaws + np.random.default_rng(0).normal(0, 0.05, 600)
+    rows = np.column_stack([np.ones(600), noisy, *places, np.zeros(600), headings])
+    assert checked_rates(times_s, rows, "auto").notes == []
+
+
 @pytest.mark.parametrize("speed_mps", [1e4, 1e200])
 def test_a_speed_that_no_car_has_counts_as_no_odometry(speed_mps, tmp_path):
     _, account = checked(tmp_path, odometry=lambda t: (speed_mps, 0) if t == 5 else drives.twist(t))
@@ -239,6 +266,8 @@ def test_a_stock_vesc_gets_both_odometry_signs_and_keeps_its_steering(named, tmp
         ({"odometry": scaled(-1, -1), "command": ackermann(drive=-1)}, {}, "both have the car"),
         ({}, {"drive_sign": -1}, "mostly negative, which contradicts controls.drive_sign=-1"),
         ({}, {"wheelbase_m": 2.9}, "those of a wheelbase of 0.33"),
+        ({"odometry": scaled(3.6, 1)}, {"wheelbase_m": None}, "speed is 3.6 times the commanded"),
+        ({"odometry": scaled(0.1, 1), "command": cmd_vel()}, {}, "0.1 times the commanded"),
         ({"command": ackermann(3)}, {}, r"turns 0.3\d* times as much"),
         ({"command": cmd_vel(angle)}, {"twist_turn": "yaw_rate"}, "holds the wheels' angle"),
         ({"command": cmd_vel()}, {"wheelbase_m": None}, "set controls.wheelbase_m"),
@@ -249,6 +278,26 @@ def test_a_stock_vesc_gets_both_odometry_signs_and_keeps_its_steering(named, tmp
 def test_what_is_ambiguous_or_against_the_users_word_is_refused(faults, named, cause, tmp_path):
     with pytest.raises(LogError, match=cause):
         checked(tmp_path, named, **faults)
+
+
+@pytest.mark.parametrize(
+    ("wiring", "faults"),
+    [
+        ({"steer_sign": -1}, {}),
+        ({"steer_sign": -1}, {"scenery": True, "odometry": None}),
+        ({"steer_sign": -1}, {"command": ackermann(-1), "odometry": None}),
+        ({"steer_gain": 0.01745}, {}),
+        ({"speed_sign": -1, "yaw_sign": -1}, {}),
+        ({"drive_sign": 1}, {"command": ackermann(drive=-1)}),
+        ({"twist_turn": "angle"}, {"command": cmd_vel()}),
+    ],
+)
+def test_a_runs_wiring_holds_for_another_log_unless_that_belies_it(wiring, faults, tmp_path):
+    controls = ControlsConfig(wheelbase_m=0.33, **wiring)
+    names = frozenset(f"controls.{name}" for name in ["wheelbase_m", *wiring])
+    path = write_drive(tmp_path / "bag", **faults)
+    steps, _ = read(path, controls=controls, named=names, inherited=names)
+    assert_true(steps, yaw=None if "odometry" in faults else yaw_rate)
 
 
 def test_a_log_that_only_brakes_keeps_its_pedal():
