@@ -33,6 +33,23 @@ _PACES = {
 """For each planner, the settings that slow it, and the least that each may be."""
 _SLOWER, _BLAMED = 0.85, 3
 _NOT_CARRIED = ("training.tracks", "sim.", "subgoals.", "controls.", "planner.kind")
+_ODOMETRY = "Check the odometry's topic, scale and signs against the commands in this log."
+_CAMERA = "Check the camera's cable and driver, and the rate and the stamps of its frames."
+_ALONE = "Stop the other gate, simulation or replay, or give it a ROS domain of its own."
+_AFTER_STOP = {
+    **dict.fromkeys(("odometry_disagrees", "overspeed", "backwards"), _ODOMETRY),
+    **dict.fromkeys(("frozen_frames", "late_frames", "stale_camera"), _CAMERA),
+    **dict.fromkeys(("second_gate", "simulation"), _ALONE),
+    "stale_odometry": "Check the odometry's driver, and the rate and the stamps of its messages.",
+    "black_frames": "Check the camera's cover, its exposure and the light.",
+    "camera_disagrees": "Check that the camera is fixed to the car, looks ahead, and is at "
+    "view.height_m.",
+    "vehicle_disagrees": "Check that nothing holds the car. With its wheels up, check that it "
+    "drives forward and steers the way that it is told.",
+    "stale_heartbeat": "Check the joystick's link, or whatever else publishes enable.",
+    "not_stored": "Make room on the trainer's disk, and check that it may write to the run.",
+}
+"""For the gate's reasons that no learning or labelling would mend."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +95,8 @@ class Adviser:
         """For each fault in turn."""
         self._number += 1
         plan = self._raceable(verdict.plan)
+        if advice := _AFTER_STOP.get(verdict.stop):
+            return _step(advice, *self._inspect())
         if verdict.cause is Cause.UNCLEAR:
             return NextStep(f"Step through {verdict.span} s, and look at the memories it cited.")
         if plan and not self._agent:

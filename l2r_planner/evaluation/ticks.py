@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -29,8 +30,10 @@ from l2r_planner.evaluation.replay import Replayer
 from l2r_planner.learning.agent import Agent, Thought
 from l2r_planner.logs.bag import BagLog
 from l2r_planner.logs.dataset import is_dataset
-from l2r_planner.logs.log import LogOptions, check_span
+from l2r_planner.logs.log import LogOptions, Role, check_span
 from l2r_planner.logs.opening import open_log
+from l2r_planner.logs.reading import Reading
+from l2r_planner.logs.self_check import check
 from l2r_planner.logs.sources import open_steps
 from l2r_planner.perception.lens import Intrinsics, lens_for
 from l2r_planner.sim.referee import SEGMENTS_PER_LAP
@@ -38,6 +41,7 @@ from l2r_planner.sim.world import Spot, World
 from l2r_planner.store.run import Run
 
 _GATE_EVENTS = ("fault", "takeover")
+_LESS_PEDAL = 0.1
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,14 @@ class Tick:
     """In a replay, what the agent would steer if it were told the driver's past actions."""
     notes: tuple[str, ...] = ()
     """What `replay` would say of the log."""
+
+    @property
+    def held_by(self) -> str:
+        """The planner's own bound holds nothing while the car gets less throttle than it asks."""
+        asked = self.decision.action.accel
+        if asked > 0 and self.applied.accel < asked - _LESS_PEDAL:
+            return "the gate, or a person" if self.is_recorded else "the recorded driver"
+        return self.decision.held_by
 
 
 def evaluated(
@@ -135,6 +147,7 @@ def logged(
 def _recorded(
     run: Run, log: BagLog, options: LogOptions, span_s: tuple[float, float], progress: Progress
 ) -> Iterator[Tick]:
+    options, notes = _checked(log, options)
     line, scale = log.timeline(options), run.config.scale
     decisions, masks, latents, steps = (
         dict(reversed(log.records(options, leaf)))
@@ -143,7 +156,9 @@ def _recorded(
     decided = np.array(sorted(decisions.keys() & set(line.stamps_ns.tolist())))
     if not len(decided):
         raise LogError(f"no decision in {log.path} has the stamp of a frame; choose --camera")
-    events = _events(log.records(options, "gate"), decided)
+    # The gate stamps its states by the host's clock, as the odometry's driver does.
+    hosts = replace(options, shifts_s={Role.COMMAND: options.shifts_s.get(Role.ODOMETRY, 0.0)})
+    events = _events(log.records(hosts, "gate"), decided)
     times_s = (line.stamps_ns - line.stamps_ns[0]) / NS_PER_S * scale.time
     plan, race = None, 0
     for at, shot in enumerate(log.shots(options)):
@@ -180,7 +195,22 @@ def _recorded(
             detail,
             bool(fault) or at in line.endings,
             is_wrong_camera=is_wrong_camera,
+            notes=notes,
         )
+
+
+def _checked(log: BagLog, options: LogOptions) -> tuple[LogOptions, tuple[str, ...]]:
+    """With the odometry put right as for `import`, and the notes that say so.
+
+    Decisions keep their frames' stamps. A black box is shown even if its streams contradict each
+    other, as that may be its very fault.
+    """
+    reading = Reading(log, options)
+    with suppress(LogError):
+        check(reading)
+        found_s = {r: s for r, s in reading.options.shifts_s.items() if r is Role.ODOMETRY}
+        return replace(reading.options, shifts_s={**found_s, **options.shifts_s}), (*reading.notes,)
+    return options, ()
 
 
 def _as_seen(

@@ -35,10 +35,12 @@ class Verdict(NamedTuple):
     cited: list[int]
     """The episodes behind those decisions, the most cited first."""
     plan: Plan | None
+    stop: str = ""
+    """The gate's reason, if it stopped the car."""
 
 
 _BY_GATE = {
-    Cause.BAD_MASK: ("black_frames", "frozen_frames", "wrong_camera", "no_road"),
+    Cause.BAD_MASK: ("black_frames", "wrong_camera", "no_road"),
     Cause.UNFAMILIAR: ("unfamiliar",),
     Cause.LATE: ("stale_camera", "stale_odometry", "stale_command", "late_frames", "gate_stalled"),
 }
@@ -158,15 +160,16 @@ class Judge:
                 f"The gate stopped the car: {last.detail}.",
                 *evidence * (cause is not told),
             ]
-        first, decision = seen.approach[-1], seen.approach[-1].decision
+        first = seen.approach[-1]
         if first.odometry.speed_mps >= 0:
             kph = first.odometry.speed_mps / scale.time * KPH_PER_MPS
             evidence.append(
-                f"Just before, the car did {kph:.0f} km/h. The planner drove "
-                f"{rule_words(decision.rule)}, and its speed was held by {decision.held_by}."
+                f"Just before, the odometry showed {kph:.0f} km/h. The planner drove "
+                f"{rule_words(first.decision.rule)}, and the speed was held by {first.held_by}."
             )
         if not last.is_recorded:
             evidence.append("The log's own driver had the controls, and not this run.")
         span = " to ".join(f"{seen.recent[at].time_s / scale.time:.1f}" for at in (0, -1))
         cited = Counter(t.decision.support[0].episode for t in seen.recent if t.decision.support)
-        return Verdict(cause, evidence, span, [n for n, _ in cited.most_common()], last.plan)
+        episodes, stop = [n for n, _ in cited.most_common()], last.fault if last.detail else ""
+        return Verdict(cause, evidence, span, episodes, last.plan, stop)

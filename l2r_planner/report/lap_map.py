@@ -16,6 +16,8 @@ from l2r_planner.sim import limit
 from l2r_planner.sim.circuit import Circuit, chord_lengths, curvature
 from l2r_planner.sim.tracks import load_track
 
+_TOP_MPS = 150.0  # A faulty odometry may say anything, and the work grows with the path's length.
+
 
 def lap_map(trace: Trace, track: str, grip_mps2: float, scale: Scale) -> dict[str, Any] | None:
     """At the vehicle's own size. None without a circuit or odometry."""
@@ -62,7 +64,7 @@ def _of_circuit(circuit: Circuit) -> Course:
 
 def _of_odometry(trace: Trace, grip_mps2: float) -> tuple[Floats, Floats, Course]:
     """The limit of the very path that was driven, up to the highest speed that was reached."""
-    moves_m = np.nan_to_num(trace.speeds_mps).clip(0) * trace.spans_s
+    moves_m = np.nan_to_num(trace.speeds_mps).clip(0, _TOP_MPS) * trace.spans_s
     yaws_rad = np.cumsum(np.nan_to_num(trace.yaws_rps) * trace.spans_s)
     places, driven_m = np.cumsum(moves_m * np.exp(1j * yaws_rad)), np.cumsum(moves_m) - moves_m
     nodes_m = np.arange(0, max(driven_m[-1], 2 * NODE_M) + NODE_M, NODE_M)

@@ -128,14 +128,15 @@ class Overview:
         race, own = self._races[at], trace.races == at
         plan, spans_s = race.plan, trace.spans_s[own]
         kind = "Recording" if plan is None else "Race" if plan.phase.races else "Episode"
-        driven_m = (trace.speeds_mps[own] * spans_s).sum()
+        moves_m = trace.speeds_mps[own] * spans_s
+        measured_s = spans_s[np.isfinite(moves_m)].sum()
         return {
             "name": f"{kind} {race.number}",
             "first": race.first,
             "generations": sorted(race.generations),
             "plan": plan and plan.model_dump(include={"track", "seed", "laps"}),
             "seconds": spans_s.sum() / self._scale.time,
-            "speed": driven_m / max(spans_s.sum(), 1e-9) / self._scale.time,
+            "speed": np.nansum(moves_m) / measured_s / self._scale.time if measured_s else None,
             "faults": trace.faults[own].sum(),
         }
 

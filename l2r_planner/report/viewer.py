@@ -90,7 +90,7 @@ class Viewer:
             "action": decision.action,
             "applied": tick.applied,
             "rule": rule_words(decision.rule),
-            "held": decision.held_by,
+            "held": tick.held_by,
             "survived": decision.survived_mps and decision.survived_mps / scale.time,
             "station": decision.station_m and decision.station_m / scale.length,
             "generation": tick.generation,
