@@ -24,6 +24,7 @@ def folder(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "tests/data/format-4", tmp_path, dirs_exist_ok=True)
     short_circuit(tmp_path / "other.csv")
     (tmp_path / "notes.html").write_text("<title>Notes</title>")
+    (tmp_path / "notes.csv").write_text("A trace has\nt_s,x_m,y_m,yaw_rad,respawn")
     (tmp_path / "link.csv").symlink_to("run/run.json")
     (tmp_path / "photos").mkdir()
     cv2.imwrite(str(tmp_path / "photos/1.png"), np.zeros((48, 64, 3), np.uint8))
@@ -54,6 +55,8 @@ def contents(folder):
         (f"evaluate mpc --track {TRACK} --trace link.csv", "inside the run"),
         (f"evaluate mpc --track {TRACK} --trace dataset/dataset.json", "inside the dataset"),
         (f"evaluate mpc --track {TRACK} --trace other.csv", "not an earlier trace"),
+        (f"evaluate mpc --track {TRACK} --trace notes.csv", "not an earlier trace"),
+        ("report run --out run/episodes/a.html", "inside the run"),
         (f"evaluate starter --track {TRACK} --video car.mp4", "not an earlier video"),
         (f"evaluate starter --track {TRACK} --video a.mp4 --trace a.mp4", "is the video"),
         ("replay run dataset --trace other.csv", "not an earlier trace"),
@@ -83,7 +86,8 @@ def room_for(size_bytes):
 
 
 @pytest.mark.parametrize(
-    ("line", "name"), [("replay run dataset --trace", "a.csv"), ("report run --out", "a.html")]
+    ("line", "name"),
+    [("replay run dataset --trace", "dataset/a.csv"), ("report run --out", "run/a.html")],
 )
 def test_an_earlier_output_stays_until_the_new_one_is_whole(
     line, name, folder, monkeypatch, capsys

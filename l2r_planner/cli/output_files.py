@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,7 @@ from l2r_planner.store.files import replacing
 from l2r_planner.store.run import is_run
 
 _HEAD_BYTES = 1000
+_UNSTORED_SUFFIXES = (".csv", ".html", ".htm", ".mp4")  # No file of a run or a dataset has one.
 
 
 class Kind(NamedTuple):
@@ -26,16 +28,20 @@ class Kind(NamedTuple):
     """Whether a file is an earlier output of this kind, which alone may be replaced."""
 
 
-def _head_has(text: bytes, path: Path) -> bool:
+def _begins(pattern: bytes, path: Path) -> bool:
     with path.open("rb") as file:
-        return text in file.read(_HEAD_BYTES)
+        return bool(re.match(pattern, file.read(_HEAD_BYTES), re.DOTALL))
 
 
-PAGE = Kind("report", (".html", ".htm"), partial(_head_has, b"<title>l2r_planner report</title>"))
+PAGE = Kind(
+    "report",
+    (".html", ".htm"),
+    partial(_begins, b"<!doctype html>.*<title>l2r_planner report</title>"),
+)
 VIDEO = Kind("video of a race", (".mp4",), is_video)
-RACE_TRACE = Kind("trace of a race", (), partial(_head_has, b"t_s,x_m,y_m,yaw_rad,respawn"))
+RACE_TRACE = Kind("trace of a race", (), partial(_begins, b"t_s,x_m,y_m,yaw_rad,respawn"))
 REPLAY_TRACE = Kind(
-    "trace of a replay", (".csv",), partial(_head_has, b"frame,time_s,recorded_steer,")
+    "trace of a replay", (".csv",), partial(_begins, b"frame,time_s,recorded_steer,")
 )
 
 
@@ -44,13 +50,17 @@ def check_output(path: Path | None, kind: Kind, **others: Path | str | None) -> 
     if path is None:
         return
     target = Path(os.path.realpath(path))
-    for role, other in others.items():
-        if other and target.is_relative_to(place := os.path.realpath(other)):
-            where = f"the {role}" if target == Path(place) else f"inside the {role} {other}"
-            raise OutputError(f"{path} is {where}; write the {kind.name} elsewhere")
+    # At the top of a run or a dataset, such a file is in nothing's way.
+    top = target.parent if target.suffix.lower() in _UNSTORED_SUFFIXES else None
     try:
+        for role, other in others.items():
+            if other and target.is_relative_to(place := Path(os.path.realpath(other))):
+                if place == top and (role == "run" or _stored_in(place)):
+                    continue
+                where = f"the {role}" if target == place else f"inside the {role} {other}"
+                raise OutputError(f"{path} is {where}; write the {kind.name} elsewhere")
         for folder in target.parents:
-            if role := _stored_in(folder):
+            if folder != top and (role := _stored_in(folder)):
                 raise OutputError(
                     f"{path} is inside the {role} {folder}; write the {kind.name} elsewhere"
                 )
