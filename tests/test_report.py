@@ -2,16 +2,16 @@
 
 import base64
 import re
-import shutil
 from dataclasses import replace
 from functools import partial
 
 import cv2
 import numpy as np
 import pytest
+from chromium import browser_window
 from hypothesis import given
 from hypothesis import strategies as st
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from sim_logs import write_tub
 from support import ROOT, TRACK, cli, page_data
 
@@ -37,7 +37,6 @@ from l2r_planner.sim.tracks import load_track
 from l2r_planner.store.run import STARTER_PATH, Run
 
 STARTER, CIRCUIT = Run.open(STARTER_PATH), load_track(TRACK)
-expect.set_options(timeout=60_000)  # A busy machine is no failure.
 HOSTILE = "</script><img src=x onerror=alert(1)><!--"
 
 
@@ -101,14 +100,12 @@ def test_the_figures_are_of_the_run(crash):
 
 @pytest.fixture(scope="module")
 def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    with browser_window(height=680) as context:
+        yield context
 
 
 def opened(browser, path):
-    page, problems = browser.new_page(viewport={"width": 1366, "height": 680}), []
+    page, problems = browser.new_page(), []
     for event in ("console", "pageerror", "dialog"):
         page.on(event, lambda told: problems.append(told))
     page.on("request", lambda r: r.url.startswith(("data:", path.as_uri())) or problems.append(r))

@@ -1,6 +1,7 @@
 """`l2r-planner label`."""
 
-from contextlib import closing, nullcontext, suppress
+import time
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -77,13 +78,11 @@ def _serve(dataset: "Dataset", frames: int, port: int, settings: dict[str, Any])
     from l2r_planner.labelling.desk import Desk
     from l2r_planner.labelling.server import LabelServer
 
-    with (
-        closing(Desk(dataset, frames, settings)) as desk,
-        LabelServer(desk, port) as server,
-        suppress(KeyboardInterrupt),
-    ):
+    server = LabelServer(Desk(dataset, frames, settings), port)
+    with server.serving(), suppress(KeyboardInterrupt):
         note(f"Open {server.url} in a browser. Each change is saved at once; Ctrl-C ends.")
-        server.serve_forever()
+        while True:
+            time.sleep(1)
 
 
 def _list(dataset: "Dataset", as_json: bool) -> None:

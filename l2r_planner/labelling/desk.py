@@ -38,6 +38,7 @@ class Desk:
         self.identity = version(
             bytes(dataset.path.resolve()) + dataset.recordings[0].fingerprint.encode()
         )
+        self.is_closed = False
         self._frames: dict[str, Frame] = {}
         self._frames_key: object = None
         self._listed()
@@ -129,6 +130,9 @@ class Desk:
         self._guesser.train(self._frames, listed, self._offer)
 
     def close(self) -> None:
+        """It takes `turn` itself, and so waits for a save that has begun."""
+        with self.turn:
+            self.is_closed = True
         self._guesser.close()
 
     def _offer(self, names: list[str]) -> None:

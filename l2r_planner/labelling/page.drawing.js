@@ -96,7 +96,9 @@ function accept() {
 
 function remove() {
   const {label} = shown;
-  if (!label.mask) say(visibleGuess() ? "The guess is hidden. It was never saved." : "There is no label to remove.");
+  const hidden = store.state.trained ? "The guess is hidden. It was never saved."
+    : "The log's own mask is hidden, but is still trained on. Draw the road to replace it.";
+  if (!label.mask) say(visibleGuess() ? hidden : "There is no label to remove.");
   if (!isBonnet()) shown.guess = null;  // Or it would take the label's place on the screen.
   if (!label.mask && label.version !== "none") label.discardFile();
   change(null);
@@ -206,6 +208,7 @@ export const keys = {
 };
 
 canvas.onclick = (event) => {
+  if (event.detail > 1) return;  // The mouse may slip between the clicks of a double click.
   const perPixel = canvas.width / canvas.clientWidth / SCALE;
   const [x, y] = [event.offsetX, event.offsetY].map((offset) => offset * perPixel - MARGIN);
   // The bonnet keeps the height of the first frame that it was shown on.

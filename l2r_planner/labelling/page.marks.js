@@ -19,14 +19,18 @@ function send(text, adds) {
   else request("DELETE", ["marks", text], `Took back ${text}.`);
 }
 
+const isMarked = (text) => store.state.marks.some((mark) => mark.text === text);
+
 function change(text, adds) {
-  if (adds && store.state.marks.some((mark) => mark.text === text)) return say(`${text} is marked already.`);
+  if (adds && isMarked(text)) return say(`${text} is marked already.`);
   done.push([text, adds]);
   undone.length = 0;
   send(text, adds);
 }
 
 function retrace(from, to, way) {
+  // A change that was refused, or has been reversed elsewhere, leaves nothing to take back.
+  while (from.length && !store.requests.length && isMarked(from.at(-1)[0]) !== from.at(-1)[1]) from.pop();
   if (!from.length) return say(`There is nothing to ${way} here.`);
   const [text, added] = from.pop();
   to.push([text, !added]);

@@ -6,7 +6,7 @@ import {fromPng, patched, toPng} from "./page.mask.js";
 
 export const BONNET = "bonnet";
 const POLL_MS = 1000;
-const TIMEOUT_MS = 30_000;
+const TIMEOUT_MS = 120_000;
 const [BAD_REQUEST, STALE] = [400, 412];
 
 export const store = {

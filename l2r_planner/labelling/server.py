@@ -3,9 +3,12 @@
 import json
 import sys
 from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 from typing import Any, cast, get_args
 from urllib.parse import unquote, urlsplit
 
@@ -21,6 +24,7 @@ from l2r_planner.logs.recording import png
 
 HOST = "127.0.0.1"
 MAX_BODY_BYTES = 5 * 10**6
+_POLL_S = 0.05
 _KINDS = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 _FILES = {path.name: path for path in Path(__file__).parent.glob("page.*")}
 _POLICY = "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'"
@@ -41,6 +45,16 @@ class LabelServer(ThreadingHTTPServer):
             super().__init__((HOST, 0), _Handler)
         desk.worklist.port = self.server_port
         self.url = f"http://{HOST}:{self.server_port}/"
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        """In another thread, so that Ctrl-C cuts no request short. It closes the desk too."""
+        with self, closing(self.desk):
+            Thread(target=self.serve_forever, args=(_POLL_S,), daemon=True).start()
+            try:
+                yield
+            finally:
+                self.shutdown()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """A browser hangs up on pictures that it no longer needs."""
@@ -80,6 +94,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _route(self, request: list[str], body: bytes) -> _Answer:
         desk, replaces = self.server.desk, self.headers.get("If-Match")
+        if desk.is_closed:
+            raise ConfigError("`l2r-planner label` has stopped; start it again")
         if self.headers.get("X-Dataset", desk.identity) != desk.identity:
             raise ConfigError("this port now serves another dataset; label this one on it again")
         match request:

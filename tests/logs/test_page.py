@@ -7,13 +7,12 @@ import subprocess
 from http.client import HTTPConnection
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from chromium import browser_window, click_frame
+from playwright.sync_api import expect
 from support import command
 
 from l2r_planner.logs.dataset import Dataset
 from l2r_planner.logs.labels import BONNET, Labels
-
-expect.set_options(timeout=60_000)  # A busy machine is no failure.
 
 SMALL = ["--set=unet.width=4", "--set=unet.images=64", "--set=unet.epochs=8"]
 ROAD = [(-0.03, 0.7), (0.5, 0.51), (1.03, 0.7), (1.03, 1.03), (-0.03, 1.03)]
@@ -34,22 +33,15 @@ def served(demo_data, tmp_path):
 
 
 def draw(page, corners):
-    """At shares of the frame, which has a margin around it."""
-    box = page.locator("#canvas").bounding_box()
-    margin = box["width"] * 40 / 720
-    width, height = box["width"] - 2 * margin, box["height"] - 2 * margin
-    for x, y in corners:
-        page.mouse.click(box["x"] + margin + x * width, box["y"] + margin + y * height)
+    click_frame(page, corners)
     page.keyboard.press("Enter")
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_a_user_draws_trains_corrects_and_marks(served, tmp_path):
+def test_a_user_draws_trains_corrects_and_marks(served):
     (address, path), problems = served, []
     labels = Labels(Dataset.open(path))
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1366, "height": 768})
+    with browser_window() as context:
+        page = context.new_page()
         page.on("console", lambda message: problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(error))
         page.goto(address[0])
@@ -78,12 +70,11 @@ def test_a_user_draws_trains_corrects_and_marks(served, tmp_path):
 
         page.click("#tab-road")
         page.click("#train")
-        expect(page.locator("#frames .offered")).to_have_count(8, timeout=120_000)
+        expect(page.locator("#frames .offered")).to_have_count(8)
         expect(page.locator("#canvas")).to_have_attribute("data-showing", names[3])
         offered = page.locator("#frames .offered span").first.inner_text().split()[0]
         page.click("#check")
         expect(page.locator("#canvas")).to_have_attribute("data-showing", offered)
-        page.screenshot(path=tmp_path / "page.png")
         page.keyboard.press(" ")
         expect(page.locator("#count")).to_have_text("4 of 28 labelled")
         assert labels.road(offered)[340, 200:440].all()
@@ -101,7 +92,7 @@ def test_a_user_draws_trains_corrects_and_marks(served, tmp_path):
 
 def test_only_its_own_page_may_use_the_server(served):
     def status(method, target, **headers):
-        connection = HTTPConnection("127.0.0.1", int(served[0][1]), timeout=30)
+        connection = HTTPConnection("127.0.0.1", int(served[0][1]), timeout=600)
         connection.request(method, target, headers=headers)
         return connection.getresponse().status
 

@@ -2,12 +2,13 @@
 
 import re
 import shutil
-from threading import Thread
+from contextlib import ExitStack
 
 import cv2
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from chromium import browser_window, click_frame
+from playwright.sync_api import expect
 
 from l2r_planner.labelling.desk import Desk
 from l2r_planner.labelling.server import LabelServer
@@ -16,9 +17,6 @@ from l2r_planner.logs.importing import import_log
 from l2r_planner.logs.labels import BONNET, Labels
 from l2r_planner.logs.log import LogOptions
 from l2r_planner.logs.marks import Mark
-
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-expect.set_options(timeout=60_000)  # A busy machine is no failure.
 
 TINY = {"unet.width": 4, "unet.images": 32, "unet.epochs": 6, "unet.learning_rate": 0.02}
 LOWER_HALF = np.broadcast_to(np.arange(48)[:, None] >= 24, (48, 64))
@@ -43,12 +41,11 @@ class Server:
     def start(self, port=0):
         self.desk = Desk(Dataset.open(self.path), self.count, TINY)
         self.http = LabelServer(self.desk, port)
-        Thread(target=self.http.serve_forever, args=(0.01,)).start()
+        self._stack = ExitStack()
+        self._stack.enter_context(self.http.serving())
 
     def stop(self):
-        self.http.shutdown()
-        self.http.server_close()
-        self.desk.close()
+        self._stack.close()
 
     def share(self, name):
         mask = self.labels.read(name)
@@ -83,12 +80,7 @@ class Tab:
             self.page.keyboard.press(key)
 
     def click(self, *corners, count=1):
-        box = self.page.locator("#canvas").bounding_box()
-        margin = box["width"] * 40 / 720
-        width, height = box["width"] - 2 * margin, box["height"] - 2 * margin
-        for x, y in corners:
-            place = (box["x"] + margin + x * width, box["y"] + margin + y * height)
-            self.page.mouse.click(*place, click_count=count)
+        click_frame(self.page, corners, count)
 
     def draw(self, box):
         left, top, right, bottom = box
@@ -109,16 +101,9 @@ class Tab:
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        yield browser
-        browser.close()
-
-
-@pytest.fixture(scope="module")
-def context(browser):
-    return browser.new_context(viewport={"width": 1366, "height": 768})
+def context():
+    with browser_window() as context:
+        yield context
 
 
 @pytest.fixture(scope="module")
@@ -136,7 +121,7 @@ def trained(fresh, context, tmp_path_factory):
         for name in (names := tab.names):
             server.labels.write(name, LOWER_HALF)
         tab.page.click("#train")
-        expect(tab.page.locator("#frames .offered")).to_have_count(8, timeout=300_000)
+        expect(tab.page.locator("#frames .offered")).to_have_count(8)
         tab.says("Trained")
         assert tab.name == names[0]
         tab.page.close()
@@ -176,6 +161,11 @@ def test_no_route_saves_a_blank_label(tab):
     tab.click((0.2, 0.7))
     tab.click((0.8, 0.9), count=2)
     tab.says("covers nothing")
+    tab.click((0.2, 0.7), (0.8, 0.9))
+    tab.page.mouse.down(click_count=2)  # Its second click has slipped.
+    tab.page.dispatch_event("#canvas", "click", {"detail": 2, "clientX": 900, "clientY": 300})
+    tab.page.mouse.up(click_count=2)
+    assert tab.saved() is None
     tab.click((0.2, 0.7), (0.5, 0.8), (0.8, 0.9))
     tab.press("Enter", "e")
     tab.draw(LEFT)
@@ -402,3 +392,15 @@ def test_marks_show_on_the_slider_and_the_keys_keep_working(tab):
     assert tab.server.marks() == ["crash 1.8@0"]
     tab.press("z")
     expect(tab.page.locator("#marks li")).to_have_count(2)
+
+
+def test_undo_passes_over_a_mark_that_was_refused(tab):
+    tab.page.click("#tab-marks")
+    for row, button in ((0, "#exclude"), (9, "#exclude"), (5, "#crash")):
+        tab.slide(row)
+        tab.page.click(button)
+    tab.says("would end no episode")
+    tab.settle()
+    tab.press("z")
+    tab.settle()
+    assert tab.server.marks() == []
