@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>l2r_planner</name>
-  <version>0.5.0</version>
+  <version>0.6.0</version>
   <description>Learns to race from one camera with an episodic memory, on ROS 2</description>
   <maintainer email="maintainers@l2r-planner.invalid">The l2r_planner project</maintainer>
   <license>Apache-2.0</license>

@@ -8,7 +8,7 @@ OLD_GYM = "gym>=0.22,<0.26"
 
 setup(
     name=NAME,
-    version="0.5.0",
+    version="0.6.0",
     description="Learns to race from one camera with an episodic memory, on ROS 2",
     license="Apache-2.0",
     python_requires=">=3.11",
