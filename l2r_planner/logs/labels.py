@@ -24,6 +24,7 @@ BONNET = "bonnet"
 """The name of the mask of the car's own body, which is never road."""
 MAX_LABELS = 20_000
 _BLOCK_PX, _SAME_LEVELS = 8, 6
+_LEAST_ROAD_SHARE = 0.001  # Less is what a slip of the mouse makes, or an eraser leaves.
 
 
 class Frame(NamedTuple):
@@ -177,7 +178,7 @@ def is_blank(label: bytes, bonnet: bytes) -> bool:
         ]
     except MessageError:
         return False
-    return not (label and resize_mask(_without(*masks)).any())
+    return not label or bool(resize_mask(_without(*masks)).mean() < _LEAST_ROAD_SHARE)
 
 
 def same_picture(one: Pixels, other: Pixels) -> bool:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from l2r_planner.core import pictures
 from l2r_planner.core.errors import DatasetError, MessageError
-from l2r_planner.core.types import Mask, Pixels
+from l2r_planner.core.types import Floats, Ints, Mask, Pixels
 from l2r_planner.logs import labelme
 from l2r_planner.logs.folders import PICTURE_SUFFIXES, listed
 from l2r_planner.logs.labels import BONNET, MAX_LABELS, Labels, is_blank, same_picture
@@ -22,6 +22,7 @@ from l2r_planner.logs.recording import Recording, png
 
 MAX_FILE_BYTES = 100 * 10**6
 _MASK_ENDING = re.compile(r"[-_. ](mask|label|road|seg)$", re.IGNORECASE)
+_LOSSY_SUFFIXES = (".jpg", ".jpeg")
 _SHAPE_SLACK, _BLURRED_SHARE, _SOFT_LEVELS = 0.03, 0.1, 12
 _log = logging.getLogger(__name__)
 
@@ -46,11 +47,16 @@ def import_masks(labels: Labels, path: Path, road: str | None, beside: Path | No
 
     def drawn(file: Path) -> Drawn:
         pixels, other = _pixels(file), others.get(_stem(file))
-        grey = pixels.max(axis=2)
-        mask = grey > grey.max() // 2 if colour is None else (pixels == colour).all(axis=2)
+        if colour is None:
+            grey = pixels.max(axis=2)
+            mask = grey > grey.max() // 2
+        else:
+            slack = colour.max() // 4 if file.suffix.lower() in _LOSSY_SUFFIXES else 0
+            mask = (np.abs(pixels - colour) <= slack).all(axis=2)
         return Drawn(mask, read_picture(other) if other else None)
 
-    return _store(labels, files, drawn, f"no pixel in {path} is {road or 'road'}")
+    found = f"{files[0].name} has {_listed(_colours(files[0])[0].tolist())}"
+    return _store(labels, files, drawn, f"no pixel in {path} is {road or 'road'}; {found}")
 
 
 def import_labelme(labels: Labels, path: Path, road: str | None) -> int:
@@ -62,7 +68,8 @@ def import_labelme(labels: Labels, path: Path, road: str | None) -> int:
             mask = labelme.road_mask(document, road, file)
             return Drawn(mask, labelme.own_picture(document, file))
         except (ValueError, KeyError, TypeError, OSError, RecursionError, cv2.error) as error:
-            raise DatasetError(f"{file} is not a whole LabelMe file ({error!r})") from error
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise DatasetError(f"{file} is not a whole LabelMe file: {cause}") from error
 
     return _store(labels, _files(path, (".json",)), drawn, f"no road is drawn in {path}")
 
@@ -134,7 +141,7 @@ def _check_shape(file: Path, mask: Mask, picture: Pixels) -> None:
 
 def _mask_likeness(file: Path) -> tuple[bool, bool]:
     """Of `a_mask.png`, `a.png` and `a.jpg`, the earlier is the mask and the later its picture."""
-    return bool(_MASK_ENDING.search(file.stem)), file.suffix.lower() not in (".jpg", ".jpeg")
+    return bool(_MASK_ENDING.search(file.stem)), file.suffix.lower() not in _LOSSY_SUFFIXES
 
 
 def _by_stem(recordings: Iterable[Recording]) -> dict[str, list[str]]:
@@ -187,10 +194,10 @@ def _pixels(file: Path) -> Any:
     except MessageError as error:
         raise DatasetError(f"cannot read {file}: {error}") from error
     if pixels.shape[2] == 4:
-        drawn = pixels[..., 3:] > 127
-        pixels = drawn * (
-            pixels[..., :3] if drawn.all() or pixels[..., :3].any() else np.uint8(255)
-        )
+        drawn = pixels[..., 3:] > pixels[..., 3].max() // 2
+        pixels = drawn * pixels[..., :3]
+        if not (drawn.all() or pixels.any()):
+            pixels = drawn * np.uint8(255)
     return np.broadcast_to(pixels[..., ::-1], (*pixels.shape[:2], 3))
 
 
@@ -204,18 +211,27 @@ def _check_two_classes(files: list[Path]) -> None:
     """Black and one other colour, but for soft edges. Else which is road would be a guess."""
     classes: set[tuple[int, ...]] = set()
     for file in files:
-        pixels = _pixels(file).reshape(-1, 3).astype(np.int64)
-        packed, counts = np.unique(pixels @ [2**32, 2**16, 1], return_counts=True)
-        colours = np.column_stack([packed >> 32, packed >> 16 & 0xFFFF, packed & 0xFFFF])
-        soft = counts @ ((colours.min(axis=1) < 224) & (colours.max(axis=1) > 31)) / len(pixels)
+        colours, shares = _colours(file)
+        soft = shares @ ((colours.min(axis=1) < 224) & (colours.max(axis=1) > 31))
         if len(colours) > _SOFT_LEVELS and colours.max() == 255 and soft < _BLURRED_SHARE:
             colours = colours[colours.min(axis=1) == 255]
         classes |= {tuple(each) for each in colours.tolist() if any(each)}
         if len(classes) > 1:
-            shown = [
-                str(c[0]) if len(set(c)) == 1 else ",".join(map(str, c)) for c in sorted(classes)
-            ]
             raise DatasetError(
                 f"{file.name} is not just black and one colour; say which is the road with --road, "
-                f"from: {' | '.join(shown[:20])}"
+                f"from: {_listed(classes)}"
             )
+
+
+def _colours(file: Path) -> tuple[Ints, Floats]:
+    """Those that a picture has, and the share of each."""
+    pixels = _pixels(file).reshape(-1, 3).astype(np.int64)
+    packed, counts = np.unique(pixels @ [2**32, 2**16, 1], return_counts=True)
+    colours = np.column_stack([packed >> 32, packed >> 16 & 0xFFFF, packed & 0xFFFF])
+    return colours, counts / len(pixels)
+
+
+def _listed(colours: Iterable[Sequence[int]]) -> str:
+    """As `--road` takes them."""
+    first = sorted(map(tuple, colours))[:20]
+    return " | ".join(str(c[0]) if len(set(c)) == 1 else ",".join(map(str, c)) for c in first)

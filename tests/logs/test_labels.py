@@ -59,6 +59,13 @@ def test_each_kind_of_view_is_picked(labels):
         ("0-000007.jpg", ROAD * np.uint8(255), None),
         ("Shot7.png.png", ROAD[..., None] * np.uint8([0, 0, 128]), None),
         ("007.png", ROAD[..., None] * np.uint8([0, 0, 0, 255]), None),
+        ("007.png", ROAD[..., None] * np.uint8([0, 0, 255, 80]), None),
+        (
+            "007.png",
+            np.where(ROAD[..., None], np.uint8([0, 0, 0, 255]), np.uint8([9, 9, 9, 0])),
+            None,
+        ),
+        ("Shot7.jpg", ROAD[..., None] * np.uint8([128, 64, 128]), "128,64,128"),
         ("Shot7.png", np.where(ROAD, 3, 11).astype(np.uint8), "3"),
         ("Shot7.png", np.where(ROAD[..., None], [9, 64, 128], 70).astype(np.uint8), "128, 64, 9"),
     ],
@@ -74,7 +81,7 @@ def test_masks_as_tools_save_them_read_alike(name, pixels, road, labels, tmp_pat
     ("name", "pixels", "road", "cause"),
     [
         ("Shot8.png", np.where(ROAD, 3, 11), None, r"--road, from: 3 \| 11"),
-        ("Shot8.png", ROAD * 255, "4", "no pixel"),
+        ("Shot8.png", ROAD * 255, "4", r"no pixel .* has 0 \| 255"),
         ("Shot8.png", ROAD[:20] * 255, None, "must cover the whole frame"),
         ("Other.png", ROAD * 255, None, "is named after no frame"),
         ("0-000007.png", ROAD * 255, None, "are of one frame"),
@@ -100,6 +107,14 @@ def test_labelme_cuts_out_the_bonnet_and_may_bring_its_own_picture(labels, tmp_p
         assert each.frame().mean() == pytest.approx(shade, abs=1)
     with pytest.raises(DatasetError, match="give --road, from: 'road'"):
         import_labelme(labels, tmp_path / "masks", "asphalt")
+
+
+def test_a_speck_is_a_blank_label(labels):
+    for name, side_px in (("0-000001", 15), ("0-000002", 25)):
+        labels.write(
+            name, np.pad(np.ones((side_px,) * 2, bool), [(400, 80 - side_px), (0, 640 - side_px)])
+        )
+    assert labels.names() == ["0-000002"]
 
 
 def test_no_drawing_is_lost_and_the_bonnet_is_never_road(labels):
