@@ -72,8 +72,9 @@ def replay(
             "the two runs differ in controls.lock_rad or scale, so their steering does"
         )
     topics: dict[str, Any] = {"camera": camera, "command": command, "odometry": odometry}
+    run = runs[0]
     reading = log.log_options(
-        runs[0].config.controls, rate, hold, runs[0].chosen, shift, **topics, mask=mask
+        run.config.controls, rate, hold, run.chosen, shift, run.inherited, **topics, mask=mask
     )
     check_output(trace, REPLAY_TRACE, log=path, settings=config)
     replayers, rows = [replaying.Replayer(run, as_recorded) for run in runs], []

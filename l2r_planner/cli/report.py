@@ -63,7 +63,9 @@ def report(
     run.episode_count()
     check_output(out, PAGE, log=path, circuit=track, settings=config)
     topics: dict[str, Any] = {"camera": camera, "command": command, "odometry": odometry}
-    reading = log.log_options(run.config.controls, None, 1.0, run.chosen, shift, **topics)
+    reading = log.log_options(
+        run.config.controls, None, 1.0, run.chosen, shift, run.inherited, **topics
+    )
     origin = Origin(agent, str(path or ""), track or "", settings, conditions.lower(), reading)
     with ExitStack() as stack:
         progress, ticks = stack.enter_context(progress_bars()), None

@@ -65,7 +65,8 @@ def _driven_again(
 
 
 def _read_again(run: Run, path: Path, times_s: dict[Point, float]) -> dict[Point, Pixels]:
-    options, found = LogOptions(controls=run.config.controls, named=run.chosen), {}
+    options = LogOptions(controls=run.config.controls, named=run.chosen, inherited=run.inherited)
+    found: dict[Point, Pixels] = {}
     known = {each.fingerprint for each in run.sources(run.trained())}
     with open_log(path, options) as log:
         steps = Steps(log, options)
