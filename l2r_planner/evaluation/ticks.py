@@ -32,8 +32,7 @@ from l2r_planner.logs.bag import BagLog
 from l2r_planner.logs.dataset import is_dataset
 from l2r_planner.logs.log import LogOptions, Role, check_span
 from l2r_planner.logs.opening import open_log
-from l2r_planner.logs.reading import Reading
-from l2r_planner.logs.self_check import check
+from l2r_planner.logs.self_check import checked
 from l2r_planner.logs.sources import open_steps
 from l2r_planner.perception.lens import Intrinsics, lens_for
 from l2r_planner.sim.referee import SEGMENTS_PER_LAP
@@ -205,9 +204,8 @@ def _checked(log: BagLog, options: LogOptions) -> tuple[LogOptions, tuple[str, .
     Decisions keep their frames' stamps. A black box is shown even if its streams contradict each
     other, as that may be its very fault.
     """
-    reading = Reading(log, options)
     with suppress(LogError):
-        check(reading)
+        reading = checked(log, options)
         found_s = {r: s for r, s in reading.options.shifts_s.items() if r is Role.ODOMETRY}
         return replace(reading.options, shifts_s={**found_s, **options.shifts_s}), (*reading.notes,)
     return options, ()
