@@ -9,8 +9,9 @@ import sys
 
 import numpy as np
 import pytest
+from logs import drives
 from sim_logs import write_bag, write_tub
-from support import command, ring_points, stored
+from support import ROOT, command, ring_points, stored
 
 from l2r_planner.cli.main import main
 from l2r_planner.core.plan import Phase, Plan
@@ -114,3 +115,18 @@ def test_each_verdicts_command_runs(agent, source, expected, request, tmp_path, 
             programs.add(words[1])
     assert programs == set(expected.split())
     assert stored(run).keys() == before
+
+
+def test_the_import_reads_a_log_as_the_report_did(tmp_path, monkeypatch):
+    """The run's own logs had the opposite sign, which this one belies."""
+    run, log = Run.open(ROOT / "tests/data/format-4/run"), drives.write_drive(tmp_path / "bag")
+    controls = run.config.controls.model_copy(update={"steer_sign": -1, "wheelbase_m": 0.33})
+    reading = LogOptions(controls=controls, hold_s=0.5, inherited={"controls.steer_sign"})
+    overview = Overview(run, Agent(run.trained(), run.config).mind)
+    overview.add(next(logged(run, log, reading, (0, 1))))
+    origin = Origin(str(run.path), str(log), reading=reading)
+    adviser = Adviser(run, origin, overview.contents(), tmp_path / "a.html")
+    text = adviser.next_step(Verdict(Cause.BAD_MASK, [], "1 to 2", [], None)).command
+    words = shlex.split(text.partition(" && ")[0])
+    assert {"--hold=0.5", "--set=controls.steer_sign=1"} <= set(words)
+    carry_out(words, monkeypatch)

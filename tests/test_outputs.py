@@ -26,6 +26,7 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / "notes.html").write_text("<title>Notes</title>")
     (tmp_path / "notes.csv").write_text("A trace has\nt_s,x_m,y_m,yaw_rad,respawn")
     (tmp_path / "link.csv").symlink_to("run/run.json")
+    (tmp_path / "loop.csv").symlink_to("loop.csv")
     (tmp_path / "photos").mkdir()
     cv2.imwrite(str(tmp_path / "photos/1.png"), np.zeros((48, 64, 3), np.uint8))
     film = cv2.VideoWriter(str(tmp_path / "car.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), 10, (64, 48))
@@ -56,6 +57,7 @@ def contents(folder):
         (f"evaluate mpc --track {TRACK} --trace dataset/dataset.json", "inside the dataset"),
         (f"evaluate mpc --track {TRACK} --trace other.csv", "not an earlier trace"),
         (f"evaluate mpc --track {TRACK} --trace notes.csv", "not an earlier trace"),
+        (f"evaluate mpc --track {TRACK} --trace loop.csv", "no plain file"),
         ("report run --out run/episodes/a.html", "inside the run"),
         (f"evaluate starter --track {TRACK} --video car.mp4", "not an earlier video"),
         (f"evaluate starter --track {TRACK} --video a.mp4 --trace a.mp4", "is the video"),

@@ -66,7 +66,7 @@ def check_output(path: Path | None, kind: Kind, **others: Path | str | None) -> 
                 )
         if kind.suffixes and path.suffix.lower() not in kind.suffixes:
             raise OutputError(f"{path} must end in {kind.suffixes[0]}")
-        if target.exists() and not target.is_file():
+        if os.path.lexists(target) and not target.is_file():
             raise OutputError(f"cannot write {path}, which is no plain file; give a file's name")
         if target.exists() and target.stat().st_size and not kind.is_earlier(target):
             raise OutputError(

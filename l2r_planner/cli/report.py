@@ -31,6 +31,8 @@ def report(
     camera: log.Camera = None,
     command: log.Command = None,
     odometry: log.Odometry = None,
+    rate: log.Rate = None,
+    hold: log.Hold = 1.0,
     shift: log.Shift = None,
     sim: options.Sim = None,
     config: options.ConfigFile = None,
@@ -52,9 +54,9 @@ def report(
 
     if path and track:
         raise ConfigError("give --log or --track, not both")
-    if not path and (start or end or camera or command or odometry or shift):
+    if not path and (start or end or camera or command or odometry or rate or shift):
         raise ConfigError(
-            "--start, --end, --camera, --command, --odometry and --shift are for --log"
+            "--start, --end, --camera, --command, --odometry, --rate and --shift are for --log"
         )
     if not track and conditions.lower() != REFERENCE:
         raise ConfigError("--conditions is for --track")
@@ -64,7 +66,7 @@ def report(
     check_output(out, PAGE, log=path, circuit=track, settings=config)
     topics: dict[str, Any] = {"camera": camera, "command": command, "odometry": odometry}
     reading = log.log_options(
-        run.config.controls, None, 1.0, run.chosen, shift, run.inherited, **topics
+        run.config.controls, rate, hold, run.chosen, shift, run.inherited, **topics
     )
     origin = Origin(agent, str(path or ""), track or "", settings, conditions.lower(), reading)
     with ExitStack() as stack:

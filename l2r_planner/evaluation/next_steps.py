@@ -13,7 +13,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from l2r_planner.core.config import BUILT_IN
+from l2r_planner.core.config import BUILT_IN, ControlsConfig
 from l2r_planner.core.errors import PlannerError
 from l2r_planner.core.plan import Plan
 from l2r_planner.core.settings import flatten
@@ -33,7 +33,7 @@ _PACES = {
 """For each planner, the settings that slow it, and the least that each may be."""
 _SLOWER, _BLAMED = 0.85, 3
 _NOT_CARRIED = ("training.tracks", "sim.", "subgoals.", "controls.", "planner.kind")
-_ODOMETRY = "Check the odometry's topic, scale and signs against the commands in this log."
+_ODOMETRY = "Check the odometry's topic, its scale and its signs."
 _CAMERA = "Check the camera's cable and driver, and the rate and the stamps of its frames."
 _ALONE = "Stop the other gate, simulation or replay, or give it a ROS domain of its own."
 _AFTER_STOP = {
@@ -73,6 +73,8 @@ class Contents(NamedTuple):
     """Whether it has the camera, the odometry and the steering that `episodes add` needs."""
     is_trained_on: bool
     is_recorded: bool
+    controls: ControlsConfig | None
+    """Those that a log was read with."""
 
 
 class NextStep(NamedTuple):
@@ -223,6 +225,8 @@ class Adviser:
         dataset, reading = self._new("data"), self._origin.reading
         named = [f"--{role}={topic}" for role, topic in reading.topics.items()]
         named += [f"--shift={role}={shift_s}" for role, shift_s in reading.shifts_s.items()]
+        named += [f"--rate={reading.rate_hz}"] * bool(reading.rate_hz)
+        named += [f"--hold={reading.hold_s}"] * (reading.hold_s != LogOptions.hold_s)
         return [["import", log, "--out", dataset, *named, *self._controls()]], dataset
 
     def _inspect(self) -> list[Words]:
@@ -232,7 +236,8 @@ class Adviser:
     def _controls(self) -> Words:
         """So that the log is read as it was for the report."""
         reading = self._origin.reading
-        controls = {f"controls.{name}": value for name, value in reading.controls}
+        used = self._contents.controls or reading.controls
+        controls = {f"controls.{name}": value for name, value in used}
         return _assignments({name: controls[name] for name in sorted(reading.chosen)})
 
     @property

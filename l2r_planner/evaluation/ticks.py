@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from l2r_planner.core.config import ControlsConfig
 from l2r_planner.core.decisions import decision_of
 from l2r_planner.core.errors import LogError, MessageError
 from l2r_planner.core.plan import Ending, Plan
@@ -34,6 +35,7 @@ from l2r_planner.logs.log import LogOptions, Role, check_span
 from l2r_planner.logs.opening import open_log
 from l2r_planner.logs.self_check import checked
 from l2r_planner.logs.sources import open_steps
+from l2r_planner.logs.steps import Steps
 from l2r_planner.perception.lens import Intrinsics, lens_for
 from l2r_planner.sim.referee import SEGMENTS_PER_LAP
 from l2r_planner.sim.world import Spot, World
@@ -76,6 +78,8 @@ class Tick:
     """In a replay, what the agent would steer if it were told the driver's past actions."""
     notes: tuple[str, ...] = ()
     """What `replay` would say of the log."""
+    controls: ControlsConfig | None = None
+    """Those that a log was read with, once it had put them right."""
 
     @property
     def held_by(self) -> str:
@@ -195,6 +199,7 @@ def _recorded(
             bool(fault) or at in line.endings,
             is_wrong_camera=is_wrong_camera,
             notes=notes,
+            controls=options.controls,
         )
 
 
@@ -264,4 +269,5 @@ def _replayed(
                 is_wrong_camera=is_wrong_camera,
                 told_steer=moment.told_steer,
                 notes=(*notes, *replayer.notes),
+                controls=steps.options.controls if isinstance(steps, Steps) else None,
             )

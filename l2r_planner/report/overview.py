@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from l2r_planner.core.config import ControlsConfig
 from l2r_planner.core.errors import LogError
 from l2r_planner.core.plan import Plan
 from l2r_planner.core.types import Floats
@@ -37,6 +38,7 @@ class Overview:
         self._rows: dict[str, list[float]] = {}
         self._races: list[Race] = []
         self._log_notes: tuple[str, ...] = ()
+        self._controls: ControlsConfig | None = None
 
     def __len__(self) -> int:
         return len(self._rows.get("time_s", ()))
@@ -45,7 +47,7 @@ class Overview:
         if not self._races or self._races[-1].number != tick.race:
             self._races.append(Race(tick.race, tick.plan, len(self)))
         self._races[-1].generations |= set() if tick.generation is None else {tick.generation}
-        self._log_notes = tick.notes
+        self._log_notes, self._controls = tick.notes, tick.controls
         decision, spot = tick.decision, tick.spot or (math.nan,) * 3
         row = {
             "time_s": tick.time_s,
@@ -81,6 +83,7 @@ class Overview:
             bool(has_steering and has_odometry and not self["is_wrong_camera"].any()),
             bool(self["is_trained_on"].any()),
             bool(self["is_recorded"].all()),
+            self._controls,
         )
 
     def agreement(self) -> dict[str, float | None]:
