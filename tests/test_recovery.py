@@ -3,6 +3,8 @@
 import json
 import shutil
 from dataclasses import replace
+from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,7 +20,7 @@ from l2r_planner.learning.agent import Agent
 from l2r_planner.learning.coverage import coverage
 from l2r_planner.ros.options import GraphOptions
 from l2r_planner.store import run as run_module
-from l2r_planner.store.recovery import roll_back
+from l2r_planner.store.recovery import finish_replacement, replacement, roll_back
 from l2r_planner.store.run import STARTER_PATH, Run, agent_path
 
 OLD = ROOT / "tests/data/format-5/run"
@@ -131,6 +133,45 @@ def test_a_copy_that_was_killed_is_repeated_though_its_run_has_moved_on(
     run.repeat_generation(3, 3)
     copy = run.copy_to(tmp_path / "copy", as_export)
     assert [each.number for each in Run.open(copy.path).kept_generations()] == [4]
+
+
+def test_a_copy_that_was_killed_at_its_very_end_is_repeated_until_it_has_learned(run, tmp_path):
+    (run.copy_to(tmp_path / "copy").path / "copying.partial").touch()
+    copy = run.copy_to(tmp_path / "copy")
+    (copy.path / "copying.partial").touch()
+    with pytest.raises(RunError, match="holds a run"):
+        copy.copy_to(copy.path)
+    with copy.writing():
+        copy.repeat_generation(3, 3)
+    with pytest.raises(RunError, match="holds a run"):
+        run.copy_to(copy.path)
+
+
+@pytest.mark.parametrize("moves", range(1, 7))
+def test_a_replacement_that_was_killed_between_two_moves_is_finished(run, moves, monkeypatch):
+    rename, done, old = Path.rename, count(), run.generation_path(3).read_bytes()
+
+    def killed(source, target):
+        if next(done) == moves:
+            raise KeyboardInterrupt
+        return rename(source, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(Path, "rename", killed)
+        with replacement(replace(run, relearned=1)) as new, new.writing():
+            new.add_episode(0, run.episode(0))
+            new.add_generation(run.trained().networks(), run.trained().demos(), 1)
+    assert finish_replacement(run.path) if moves % 2 else roll_back(run.path)
+    new, earlier = Run.open(run.path), Run.open(run.path / "earlier/1")
+    assert (new.relearned, new.trained().relearned, new.episode_count()) == (1, 1, 1)
+    assert (earlier.trained().path.read_bytes(), earlier.episode_count()) == (old, 3)
+    assert not list(run.path.glob("*.partial"))
+
+
+def test_a_logs_episodes_are_unlearned_until_the_pointer_is_switched(run):
+    run.point_to(2)
+    run.drop_unlearned_logs()
+    assert run.episode_count() == 2
 
 
 def test_a_copy_replaces_its_own_files_but_not_a_run_that_lost_its_settings(run, tmp_path):

@@ -37,14 +37,15 @@ def clear_for_copy(path: Path, sources: Mapping[Path, Path]) -> None:
     """
     if is_unused(path):
         return
-    if is_run(path):
+    is_source = any(copy.resolve() == file.resolve() for copy, file in sources.items())
+    if is_run(path) and (is_source or not (path / COPYING).exists()):
         raise RunError(
             f"{path} is not empty: it holds a run; give a new or empty folder, or give {path} "
             "as AGENT to go on with it"
         )
     folders = [path / EPISODES, path / GENERATIONS]
     copied = [file for folder in folders for file in numbered(folder)]
-    own = {*folders, *copied, path / POINTER, path / SPARE_SETTINGS}
+    own = {*folders, *copied, path / SETTINGS, path / POINTER, path / SPARE_SETTINGS}
     entries = [*path.iterdir(), *(entry for folder in folders for entry in folder.glob("*"))]
     # Without the mark, these may be all that is left of a run whose settings were lost.
     are_copies = (path / COPYING).exists() or all(
@@ -52,8 +53,8 @@ def clear_for_copy(path: Path, sources: Mapping[Path, Path]) -> None:
     )
     if not are_copies or any(e not in own and e.suffix != PARTIAL_SUFFIX for e in entries):
         raise RunError(f"{path} is not empty; give a new or empty folder for the run")
-    for file in copied:
-        file.unlink()
+    for file in (path / SETTINGS, *copied):
+        file.unlink(missing_ok=True)
 
 
 def move_contents(source: Path, target: Path, pointer_first: bool) -> None:

@@ -13,13 +13,17 @@ from l2r_planner.store.files import PARTIAL_SUFFIX, copy_file, locked
 from l2r_planner.store.generation import Generation
 from l2r_planner.store.run import Run, stored_run
 
+_READY_SUFFIX = f".relearned{PARTIAL_SUFFIX}"
+
 
 def roll_back(path: Path, number: int | None = None) -> tuple[Run, int]:
     """Makes a whole, earlier generation the next one. Returns the run, and which one that was.
 
     Where the settings or the pointer were damaged, the last whole generation counts as earlier.
     """
-    run, was_whole = _opened(path)
+    was_whole = not finish_replacement(path)
+    run, has_settings = _opened(path)
+    was_whole &= has_settings
     with run.writing(save_config=False):
         numbers = [int(each.stem) for each in layout.numbered(run.path / layout.GENERATIONS)]
         newest = current = max(numbers, default=0)
@@ -98,11 +102,29 @@ def replacement(run: Run) -> Iterator[Run]:
         except BaseException:
             shutil.rmtree(new.path, ignore_errors=True)
             raise
-        folders = (run.path / layout.EARLIER / str(number) for number in count(1))
-        kept = next(folder for folder in folders if not folder.exists())
-        copy_file(run.path / layout.SETTINGS, kept / layout.SETTINGS)
-        layout.move_contents(run.path, kept, pointer_first=True)
-        copy_file(new.path / layout.SETTINGS, run.path / layout.SETTINGS)
-        layout.move_contents(new.path, run.path, pointer_first=False)
-        copy_file(run.path / layout.SETTINGS, run.path / layout.SPARE_SETTINGS)
-        shutil.rmtree(new.path)
+        number = next(n for n in count(1) if not (run.path / layout.EARLIER / str(n)).exists())
+        _swap_in(new.path.rename(run.path / f"{number}{_READY_SUFFIX}"))
+
+
+def finish_replacement(path: Path) -> bool:
+    """Completes a `replacement` that was killed while it moved files. Returns whether it had to."""
+    for ready in path.glob(f"*{_READY_SUFFIX}"):
+        with locked(path, "training"):
+            _swap_in(ready)
+        return True
+    return False
+
+
+def _swap_in(ready: Path) -> None:
+    """May be repeated from any point. `ready` is named for the old run's number in `earlier`."""
+    path = ready.parent
+    kept = path / layout.EARLIER / ready.name.removesuffix(_READY_SUFFIX)
+    if not layout.is_run(kept):
+        kept.mkdir(parents=True, exist_ok=True)
+        layout.move_contents(path, kept, pointer_first=True)
+        copy_file(path / layout.SETTINGS, kept / layout.SETTINGS)
+    if layout.is_run(ready):
+        for name in (layout.SETTINGS, layout.SPARE_SETTINGS):
+            copy_file(ready / layout.SETTINGS, path / name)
+        layout.move_contents(ready, path, pointer_first=False)
+    shutil.rmtree(ready)

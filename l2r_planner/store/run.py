@@ -73,6 +73,8 @@ class Run:
     """The settings that its logs gave, so that a correction of them can be told."""
     relearned: int = 0
     """How often it has been learned again from the start, since its inputs had changed."""
+    is_logged_guessed: bool = False
+    """Before format 6, a run did not record whether its logs or a user gave a setting."""
 
     def __post_init__(self) -> None:
         self.path = self.path.absolute()
@@ -160,6 +162,8 @@ class Run:
         """Keeps other writers out. The lock ends with its process, however that ends."""
         self.check_writable()
         with locked(self.path, "training"):
+            # A copy that was killed at its very end is whole, and from here on more than a copy.
+            (self.path / layout.COPYING).unlink(missing_ok=True)
             if save_config:
                 self._save_config()
             yield
@@ -223,6 +227,8 @@ class Run:
 
         The datasets may have been corrected since, or be given no more.
         """
+        if current := self.current():  # It may have been stopped before it switched the pointer.
+            self.generation_path(current.number + 1).unlink(missing_ok=True)
         learned = max((each.episodes for each in self.kept_generations()), default=0)
         for path in reversed(layout.numbered(self.path / layout.EPISODES)):
             try:
@@ -334,7 +340,7 @@ def stored_run(path: Path, settings_file: str) -> Run:
 
 
 def _with_evident_choices(run: Run) -> Run:
-    """Before format 6, a run did not record who gave its settings.
+    """Guesses `chosen` and `logged` for a run that did not record them.
 
     The lock is the unit of steering that was logged in radians. Only a bag has that, and
     CameraInfo or odometry tell a bag from a tub.
@@ -347,4 +353,5 @@ def _with_evident_choices(run: Run) -> Run:
     chosen = differences(config, PRESETS[config.planner.kind])
     chosen = chosen.union(["controls.lock_rad"] * from_bag)
     logged = {k: v for k, v in flatten(config).items() if k in chosen and k.startswith(_OF_LOGS)}
-    return replace(run, chosen=chosen, logged=logged if run.is_from_logs else {})
+    logged = logged if run.is_from_logs else {}
+    return replace(run, chosen=chosen, logged=logged, is_logged_guessed=True)
