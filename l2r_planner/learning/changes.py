@@ -2,13 +2,20 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from l2r_planner.core.config import ControlsConfig
 from l2r_planner.core.episode import Episode, Source
-from l2r_planner.learning.offer import Part, episode_of, labels_of, logged_controls, parts_of
+from l2r_planner.learning.offer import (
+    Part,
+    episode_of,
+    labels_of,
+    logged_camera,
+    logged_controls,
+    parts_of,
+)
 from l2r_planner.logs.dataset import Dataset
 from l2r_planner.logs.recording import Recording
 from l2r_planner.store.run import Run
@@ -63,6 +70,27 @@ def shows_same_frames(held: Episode, new: Episode) -> bool:
         return False
     old, others = ({hash(bits.tobytes()) for bits in each.mask_bits} for each in (held, new))
     return len(old & others) >= max(min(len(old), len(others)) / 2, _LEAST_SHARED_MASKS)
+
+
+def settled_logged(run: Run, recordings: Sequence[Recording]) -> dict[str, Any]:
+    """Corrects a guess at `run.logged` by the logs that gave the run's episodes.
+
+    A control that they leave alone came from a user or a simulator, as may the run's lock.
+    """
+    told = logged_controls(recordings)
+    logged = {k: v for k, v in run.logged.items() if k in told or not k.startswith("controls.")}
+    return logged | {k: v for k, v in told.items() if k == "controls.lock_rad"}
+
+
+def has_camera_changed(run: Run, recordings: Sequence[Recording]) -> bool:
+    """Whether their CameraInfo tells of another lens than the run's logs did."""
+    if not any(each.camera for each in recordings):
+        return False
+    told = logged_camera(recordings, run.config.is_racing)
+    return any(
+        told[name] != run.logged[name]
+        for name in {"view.lens", "view.fov_deg"} & told.keys() & run.logged.keys()
+    )
 
 
 def changed_controls(run: Run, recordings: Sequence[Recording]) -> list[str]:

@@ -12,7 +12,13 @@ from l2r_planner.core.plan import Phase
 from l2r_planner.core.presets import implied_preset
 from l2r_planner.core.progress import Progress
 from l2r_planner.core.settings import flatten, override
-from l2r_planner.learning.changes import Changes, changed_controls, changes_of
+from l2r_planner.learning.changes import (
+    Changes,
+    changed_controls,
+    changes_of,
+    has_camera_changed,
+    settled_logged,
+)
 from l2r_planner.learning.coverage import is_at_limit
 from l2r_planner.learning.demonstrations import learn_from
 from l2r_planner.learning.geometry import geometry_of
@@ -22,7 +28,7 @@ from l2r_planner.learning.start import Start, check_folder, new_run, run_to_trai
 from l2r_planner.learning.weights import device_of
 from l2r_planner.logs.dataset import Dataset
 from l2r_planner.sim.worlds import check_tracks
-from l2r_planner.store.recovery import replacement
+from l2r_planner.store.recovery import finish_replacement, replacement
 from l2r_planner.store.run import Run, is_run
 
 _FULL_SIZE_WHEELBASE_M = (1.0, 10.0)
@@ -39,16 +45,21 @@ def start_from(
     check_folder(path)
     if not is_run(path):
         return _begun(path, datasets, settings, preset, progress)
+    finish_replacement(path)
     (held := Run.open(path)).check_writable()
     changes = changes_of(held, datasets)
     recordings = [each for dataset in datasets for each in dataset.recordings]
-    controls = [name for name in changed_controls(held, recordings) if name not in settings]
     causes = ["episodes"] * bool(changes.new or changes.unmatched)
+    if held.is_logged_guessed and not changes.unmatched:
+        held = replace(held, logged=settled_logged(held, recordings))
+    controls = [name for name in changed_controls(held, recordings) if name not in settings]
     causes += ["labels"] * changes.labels_differ + controls
-    if held.current() and not causes:
+    causes += ["camera"] * has_camera_changed(held, recordings)
+    if (generation := held.current()) and not causes:
+        generation.verified()
         run = run_to_train(path, settings, preset, partial(settings_from, datasets))
         check_usable(parts_of(datasets), run.config)
-        return Start(run)
+        return Start(replace(run, logged=held.logged))
     _check_replaceable(held, datasets, changes, causes)
     # Settings that were for another planner, or a simulator that it never drove in, lapse.
     lapsed = controls + ["training.steps", "training.tracks", "sim.name"] * (

@@ -25,6 +25,7 @@ from l2r_planner.sim.car import F1TENTH
 _LEVEL_SHARE = 0.04  # A road that ends this near the frame's middle is that of a level camera.
 _SAMPLE, _ROAD_SHARE, _LEAST_ROWS = 200, 0.001, 6
 _OF_THE_CAR = {"controls.wheelbase_m", "controls.lock_rad", "controls.pitch_deg"}
+_IMPORT_AGAIN = "import the log again, which puts that right or says what to set"
 Part = tuple[Recording, Drive]
 
 
@@ -36,7 +37,10 @@ def check_usable(parts: Sequence[Part], config: Config) -> None:
     for recording in {each.path: each for each, _ in parts}.values():
         told, where = recording.agreement, f"{recording.log} in {recording.dataset}"
         if told.is_reversed:
-            raise DatasetError(f"{where}: {'; '.join(told.notes)}, and import it again")
+            findings = " and ".join(note.partition(";")[0] for note in told.notes)
+            raise DatasetError(f"{where}: {findings}; {_IMPORT_AGAIN}")
+        if recording.has_odometry and not recording.table.odometry[:, 0].any():
+            raise DatasetError(f"{where}: the odometry's speed is always 0; {_IMPORT_AGAIN}")
         if (recording.lock_rad or 0) > max(config.controls.lock_rad, recording.controls.lock_rad):
             raise DatasetError(
                 f"{where} steers up to {recording.lock_rad} rad, past this run's controls.lock_rad "
@@ -135,7 +139,7 @@ def settings_from(datasets: Sequence[Dataset], base: Config) -> dict[str, Any]:
         raise DatasetError(
             f"no frame is labelled yet; draw the road with `l2r-planner label {datasets[0].path}`"
         )
-    settings = logged_controls(recordings) | _camera(recordings, base.is_racing)
+    settings = logged_controls(recordings) | logged_camera(recordings, base.is_racing)
     if settings.get("controls.scale") == F1TENTH.scale.length:
         settings["sim.name"] = MODEL_CAR  # The only simulated car that the run could drive.
     if base.is_racing and "view.horizon" in settings:
@@ -155,7 +159,7 @@ def settings_from(datasets: Sequence[Dataset], base: Config) -> dict[str, Any]:
     return settings | ({} if is_level else {"view.horizon": horizon})
 
 
-def _camera(recordings: Sequence[Recording], is_racing: bool) -> dict[str, Any]:
+def logged_camera(recordings: Sequence[Recording], is_racing: bool) -> dict[str, Any]:
     filmed = [each for each in recordings if each.has_frames]
     for each in filmed if is_racing else []:
         if each.camera:

@@ -8,7 +8,12 @@ from l2r_planner.core.errors import LogError
 from l2r_planner.logs.gain_check import correct_gain
 from l2r_planner.logs.log import Log, LogOptions, Role
 from l2r_planner.logs.reading import Reading
-from l2r_planner.logs.sign_check import correct_axis, correct_direction, correct_turning
+from l2r_planner.logs.sign_check import (
+    check_moving,
+    correct_axis,
+    correct_direction,
+    correct_turning,
+)
 from l2r_planner.logs.timing_check import correct_stamps
 
 _WIRING = (
@@ -50,6 +55,7 @@ def _check(reading: Reading) -> Reading:
         if not is_timed and any(map(line.offsets_s.get, (Role.COMMAND, Role.ODOMETRY))):
             correct_stamps(reading)
         return reading
+    check_moving(reading)
     correct_direction(reading)
     correct_axis(reading)
     if line.offsets_s and not is_timed:

@@ -16,6 +16,7 @@ from l2r_planner.logs.reading import Reading
 from l2r_planner.logs.timing_check import TELLING_R, seen_steering, seen_yaw
 
 _SURE_R, _LEAST_FRAMES = 0.8, 50
+_DRIVEN, _VARIED_SHARE = 0.1, 0.15
 
 
 def correct_direction(reading: Reading) -> None:
@@ -44,6 +45,25 @@ def correct_direction(reading: Reading) -> None:
         reading.refuse(
             f"the throttle is mostly negative, but only {share:.0%} of the time; set "
             "controls.drive_sign=-1 if that drives forward, or 1 if it reverses or brakes"
+        )
+
+
+def check_moving(reading: Reading) -> None:
+    """A speed that never changes is no measurement, if the commands say that it must have."""
+    line = reading.line
+    if line.commands is None or line.odometry is None or reading.is_named("odometry"):
+        return
+    assert line.actions is not None
+    drives = line.commands[:, 1] if line.commands_speed else line.actions[:, 1]
+    known = np.isfinite(drives + line.odometry[:, 0])
+    drives, speeds = np.abs(drives[known]), line.odometry[known, 0]
+    if len(speeds) < _LEAST_FRAMES or np.ptp(speeds):
+        return
+    is_varied = line.commands_speed and drives.std() > _VARIED_SHARE * drives.mean()
+    if is_varied if speeds[0] else np.median(drives) > _DRIVEN:
+        reading.refuse(
+            f"the odometry's speed is {speeds[0]:g} m/s throughout, whatever is commanded, and it "
+            "has no poses that move; give --odometry none, or controls.odometry=twist to keep it"
         )
 
 

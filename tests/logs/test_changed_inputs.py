@@ -21,8 +21,10 @@ from l2r_planner.learning.from_logs import start_from
 from l2r_planner.learning.learner import Learner
 from l2r_planner.logs.dataset import Dataset
 from l2r_planner.logs.labels import Labels
+from l2r_planner.logs.log import Optics
 from l2r_planner.logs.marks import Mark
 from l2r_planner.logs.recording import png
+from l2r_planner.perception.lens import Intrinsics
 from l2r_planner.ros.launching import graph_parameters
 from l2r_planner.sim.camera import Camera
 from l2r_planner.sim.simulator import Simulator
@@ -35,6 +37,7 @@ OLD = ROOT / "tests/data/format-5"
 QUICK = {"unet.width": 2, "unet.images": 8, "unet.epochs": 1, "vae.width": 2, "vae.epochs": 1}
 QUICK |= {"vae.images": 64}
 MOUNT = {"view.height_m": 1.5, "view.ahead_m": 1.0}
+WIDE = Intrinsics(64, 48, 18.475, 18.475, 32, 24)
 
 
 def dataset(path, header=(), controls=(), **columns):
@@ -112,12 +115,13 @@ def test_a_stopped_training_leaves_nothing_of_its_logs_and_spares_the_run(tmp_pa
     assert [each.log for each in run.sources(run.trained())] == ["a.mcap", "b.mcap"]
 
 
-@pytest.mark.parametrize("change", ["labels", "marks", "timing", "wheelbase"])
+@pytest.mark.parametrize("change", ["labels", "marks", "timing", "wheelbase", "lens"])
 def test_each_kind_of_change_reaches_a_stored_run(change, tmp_path):
     out = shutil.copytree(OLD / "run", tmp_path / "run")
     columns = {"actions": lambda each: np.roll(each, 1, 0)} if change == "timing" else {}
     controls = {"wheelbase_m": 2.6} if change == "wheelbase" else {}
-    data = Dataset.open(dataset(tmp_path / "data", (), controls, **columns))
+    header = {"camera": WIDE, "optics": Optics.of(WIDE)} if change == "lens" else {}
+    data = Dataset.open(dataset(tmp_path / "data", header, controls, **columns))
     if change == "labels":
         Labels(data).write("0-000010", Labels(data).read("0-000005"))
     data.change_marks([Mark("takeover", 0, 5.4, 5.4)] * (change == "marks"), [])
@@ -127,8 +131,19 @@ def test_each_kind_of_change_reaches_a_stored_run(change, tmp_path):
         "marks": run.episode(0).ending is Ending.TAKEOVER,
         "timing": (run.episode(0).actions[1:] == old.episode(0).actions[:-1]).all(),
         "wheelbase": run.config.controls.wheelbase_m == 2.6,
+        "lens": run.config.view.fov_deg == pytest.approx(120, abs=0.1),
     }[change]
     assert (run.relearned, run.config.unet) == (1, old.config.unet)
+
+
+def test_what_a_user_named_for_a_stored_run_is_no_change_of_its_logs(tmp_path):
+    out = shutil.copytree(OLD / "run", tmp_path / "run")
+    saved = json.loads((out / "run.json").read_text())
+    saved["config"]["controls"]["top_mps"] = 4.0
+    (out / "run.json").write_text(json.dumps(saved))
+    for _ in range(2):
+        run = train(out, OLD / "dataset", settings={})
+        assert (run.relearned, run.config.controls.top_mps) == (0, 4)
 
 
 def test_a_run_that_has_learned_on_a_car_is_not_learned_again_without_that(tmp_path):

@@ -268,6 +268,8 @@ def test_a_stock_vesc_gets_both_odometry_signs_and_keeps_its_steering(named, tmp
         ({}, {"wheelbase_m": 2.9}, "those of a wheelbase of 0.33"),
         ({"odometry": scaled(3.6, 1)}, {"wheelbase_m": None}, "speed is 3.6 times the commanded"),
         ({"odometry": scaled(0.1, 1), "command": cmd_vel()}, {}, "0.1 times the commanded"),
+        ({"odometry": scaled(0, 1)}, {}, "speed is 0 m/s throughout"),
+        ({"odometry": lambda t: (1.5, yaw_rate(t))}, {}, "speed is 1.5 m/s throughout"),
         ({"command": ackermann(3)}, {}, r"turns 0.3\d* times as much"),
         ({"command": cmd_vel(angle)}, {"twist_turn": "yaw_rate"}, "holds the wheels' angle"),
         ({"command": cmd_vel()}, {"wheelbase_m": None}, "set controls.wheelbase_m"),
