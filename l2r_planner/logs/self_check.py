@@ -1,5 +1,6 @@
 """Checks a log against itself. docs/logs.md lists what is put right, and what is refused."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -26,20 +27,27 @@ def checked(log: Log, options: LogOptions) -> Reading:
     """A log that belies the wiring of a run's own logs is read as `import` would read it."""
     usual = ControlsConfig()
     defaults = {n: getattr(usual, n) for n in _WIRING if f"controls.{n}" in options.inherited}
-    if defaults:
-        changed = {n for n, value in defaults.items() if getattr(options.controls, n) != value}
-        with suppress(LogError):
-            return _check(Reading(log, options, frozenset(f"controls.{n}" for n in changed)))
+    changed = [n for n, value in defaults.items() if getattr(options.controls, n) != value]
+    try:
+        return _check(Reading(log, options, _dotted(changed)))
+    except LogError:
+        if not defaults:
+            raise
         with suppress(LogError):
             controls = options.controls.model_copy(update=defaults)
-            names = frozenset(f"controls.{name}" for name in defaults)
-            reading = Reading(log, replace(options, controls=controls), names)
+            reading = Reading(log, replace(options, controls=controls), _dotted(defaults))
             reading.notes.append(
                 "it is wired otherwise than the run's logs, so it was read without the run's "
-                + ", ".join(sorted(names))
+                + ", ".join(sorted(_dotted(defaults)))
             )
             return _check(reading)
-    return _check(Reading(log, options))
+        with suppress(LogError):  # The run's own log may have needed the user's word for them.
+            return _check(Reading(log, options))
+        raise
+
+
+def _dotted(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(f"controls.{name}" for name in names)
 
 
 def _check(reading: Reading) -> Reading:
