@@ -69,18 +69,9 @@ def correct_stamps(reading: Reading) -> None:
     reading.shift(shifts_s)
     in_step = {Role.ODOMETRY, Role.COMMAND} & shifts_s.keys() - told.keys()
     if witness in in_step and lag_s > 0 and not (seen or seen_steering(reading)):
-        others_s = {role: s for role, s in logged_s.items() if role is not Role.AUTONOMY}
-        reading.notes.append(
-            f"the frames were logged {lag_s:.2f} s later than the {witness}, for their stamps, "
-            "and the pictures do not show why. That was taken for the camera's latency; if its "
-            f"stamps are early, as usb_cam's are, give {_options(others_s)}"
-        )
+        reading.notes.append(_latency_note(lag_s, witness, logged_s))
     if in_step and told.keys() == {Role.COMMAND} and Role.COMMAND not in reading.line.ages_s:
-        reading.notes.append(
-            f"the commands have no stamps, and were logged {abs(told[Role.COMMAND]):.2f} s "
-            f"{'before' if told[Role.COMMAND] > 0 else 'after'} their frames; it was read with "
-            + _options(told)
-        )
+        reading.notes.append(_unstamped_note(told[Role.COMMAND]))
     elif told:
         reading.notes.append(_note(told, evidence, blames_camera=not in_step))
 
@@ -112,6 +103,23 @@ def _is_latency(
 
 def _options(shifts_s: dict[Role, float]) -> str:
     return " ".join(f"--shift {role}={each_s:.2f}" for role, each_s in shifts_s.items())
+
+
+def _latency_note(latency_s: float, witness: Role, logged_s: dict[Role, float]) -> str:
+    given = _options({role: s for role, s in logged_s.items() if role is not Role.AUTONOMY})
+    return (
+        f"the frames were logged {latency_s:.2f} s later than the {witness}, for their stamps, "
+        "and the pictures do not show why. That was taken for the camera's latency; if its "
+        f"stamps are early, as usb_cam's are, give {given}"
+    )
+
+
+def _unstamped_note(shift_s: float) -> str:
+    return (
+        f"the commands have no stamps, and were logged {abs(shift_s):.2f} s "
+        f"{'before' if shift_s > 0 else 'after'} their frames; it was read with "
+        + _options({Role.COMMAND: shift_s})
+    )
 
 
 def _note(shifts_s: dict[Role, float], evidence: str, blames_camera: bool) -> str:
