@@ -1,17 +1,27 @@
 """What a car and a simulation do when nobody has said otherwise."""
 
+import math
 import os
 import socket
 import subprocess
 import sys
+from collections import defaultdict
+from types import SimpleNamespace
 
 import pytest
 from cars import PATIENT, beside
 from support import ROOT, TRACK
 
+from l2r_planner.core.types import Odometry
+from l2r_planner.ros import messages
+from l2r_planner.ros.doctor.listener import Heard
+from l2r_planner.ros.doctor.live import Examination
+from l2r_planner.ros.drive_messages import DriveMessages
 from l2r_planner.ros.faults.rig import car_rig
 from l2r_planner.ros.launching import graph_parameters, isolation
+from l2r_planner.ros.options import resolve
 from l2r_planner.vehicle.gate import State
+from l2r_planner.vehicle.wiring import Signals
 
 CLAIM = "from l2r_planner.ros.environment import private_domain; print(private_domain())"
 
@@ -54,3 +64,25 @@ def test_a_car_with_early_stamps_drives_and_a_simulation_in_its_shell_does_not_r
         line = ["--track", TRACK, "--vehicle=twist_stamped", "--episodes=1", "--steps=20"]
         status, _ = beside(rig, "drive", *line, "--one-process", "--set=vae.images=256")
         assert (status, max(told.drive for _, told in rig.car.heard)) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("odometry_sign", "signs", "level", "words"),
+    [
+        (1, (), "unchecked", "computed from the command"),
+        (-1, (), "failed", "controls.speed_sign=-1 and controls.yaw_sign=-1"),
+        (-1, ("speed", "steer"), "failed", "proves no steering sign"),
+        (-1, ("speed", "yaw"), "unchecked", "computed from the command"),
+    ],
+)
+def test_the_doctor_takes_a_vescs_yaw_rate_for_no_proof(odometry_sign, signs, level, words):
+    given = {f"controls.{name}_sign": -1 for name in signs}
+    options, run = resolve({"job": "car", "vehicle.preset": "f1tenth"} | given)
+    drives, heard = DriveMessages("ackermann", run.config.controls), defaultdict(list)
+    for tick in range(400):
+        at_s, angle_rad = tick / 50, 0.25 * math.sin(tick // 3 / 8)
+        told = Odometry(odometry_sign * 1.5, odometry_sign * 1.5 * math.tan(angle_rad) / 0.25)
+        heard["manual"].append(Heard(at_s, None, 0, drives.write(Signals(angle_rad, 1.5), 0)))
+        heard["odometry"].append(Heard(at_s + 0.002, None, 0, messages.odometry_to_msg(told, 0)))
+    finding = Examination(SimpleNamespace(heard=heard), options, run.config, False)._steering()
+    assert (finding.level, words in finding.text) == (level, True)

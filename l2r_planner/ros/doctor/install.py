@@ -1,6 +1,5 @@
 """Whether this host can drive a run. It needs no ROS."""
 
-import os
 import time
 from collections.abc import Iterator
 from importlib import import_module
@@ -12,7 +11,7 @@ import numpy as np
 from l2r_planner.core.errors import PlannerError
 from l2r_planner.core.types import STEP_S, Observation, Odometry
 from l2r_planner.learning.agent import Agent
-from l2r_planner.ros.environment import require_ros
+from l2r_planner.ros.environment import require_ros, shell_domain
 from l2r_planner.store.run import Run
 
 _LIBRARIES = ("numpy", "scipy", "cv2", "onnxruntime")
@@ -57,7 +56,7 @@ def _ros() -> Finding:
         middleware = get_rmw_implementation_identifier()
     except (PlannerError, ImportError, RuntimeError) as error:
         return Finding("ros", "failed", str(error))
-    domain = os.environ.get("ROS_DOMAIN_ID") or "0"
+    domain = shell_domain()
     ackermann = "with" if find_spec("ackermann_msgs") else "without"
     return Finding("ros", "ok", f"{middleware}, domain {domain}, {ackermann} ackermann_msgs")
 

@@ -40,7 +40,8 @@ class PlayerNode(Conductor):
         """Returns what came of it. The first frame of each episode waits for its answer."""
         replay, last = self.options.replay, None
         topics = {role: topic for role in Role if (topic := getattr(replay, role, ""))}
-        options = LogOptions(topics, self.run.config.controls, named=self.run.chosen)
+        run = self.run
+        options = LogOptions(topics, run.config.controls, named=run.chosen, inherited=run.inherited)
         with open_steps(Path(replay.log).expanduser(), options) as steps:
             self.wait_for_graph()
             for step in steps:
