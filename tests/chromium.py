@@ -12,15 +12,24 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager
-def browser_window(height=768):
+def launched():
     if not (program := shutil.which("chromium")):
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, timeout=PATIENCE_MS)
-        context = browser.new_context(viewport={"width": 1366, "height": height})
-        context.set_default_timeout(PATIENCE_MS)
-        yield context
+        # A key that is pressed while the page still glides after the last one may be lost.
+        flags = ["--disable-smooth-scrolling"]
+        browser = playwright.chromium.launch(
+            executable_path=program, args=flags, timeout=PATIENCE_MS
+        )
+        yield browser
         browser.close()
+
+
+def new_window(browser, height=768):
+    """Its pages share their storage and their clock."""
+    context = browser.new_context(viewport={"width": 1366, "height": height})
+    context.set_default_timeout(PATIENCE_MS)
+    return context
 
 
 def click_frame(page, corners, count=1):

@@ -8,7 +8,7 @@ from functools import partial
 import cv2
 import numpy as np
 import pytest
-from chromium import browser_window
+from chromium import launched, new_window
 from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect
@@ -100,12 +100,12 @@ def test_the_figures_are_of_the_run(crash):
 
 @pytest.fixture(scope="module")
 def browser():
-    with browser_window(height=680) as context:
-        yield context
+    with launched() as browser:
+        yield browser
 
 
 def opened(browser, path):
-    page, problems = browser.new_page(), []
+    page, problems = new_window(browser, 680).new_page(), []
     for event in ("console", "pageerror", "dialog"):
         page.on(event, lambda told: problems.append(told))
     page.on("request", lambda r: r.url.startswith(("data:", path.as_uri())) or problems.append(r))

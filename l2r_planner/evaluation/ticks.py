@@ -211,8 +211,10 @@ def _checked(log: BagLog, options: LogOptions) -> tuple[LogOptions, tuple[str, .
     """
     with suppress(LogError):
         reading = checked(log, options)
-        found_s = {r: s for r, s in reading.options.shifts_s.items() if r is Role.ODOMETRY}
-        return replace(reading.options, shifts_s={**found_s, **options.shifts_s}), (*reading.notes,)
+        shifts_s = dict(options.shifts_s)
+        if odometry_s := reading.options.shifts_s.get(Role.ODOMETRY):
+            shifts_s[Role.ODOMETRY] = odometry_s
+        return replace(reading.options, shifts_s=shifts_s), tuple(reading.notes)
     return options, ()
 
 

@@ -7,7 +7,7 @@ import subprocess
 from http.client import HTTPConnection
 
 import pytest
-from chromium import browser_window, click_frame
+from chromium import click_frame, launched, new_window
 from playwright.sync_api import expect
 from support import command
 
@@ -40,8 +40,8 @@ def draw(page, corners):
 def test_a_user_draws_trains_corrects_and_marks(served):
     (address, path), problems = served, []
     labels = Labels(Dataset.open(path))
-    with browser_window() as context:
-        page = context.new_page()
+    with launched() as browser:
+        page = new_window(browser).new_page()
         page.on("console", lambda message: problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(error))
         page.goto(address[0])

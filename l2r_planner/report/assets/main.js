@@ -14,7 +14,8 @@ async function drawAll() {
 
 async function start() {
   const hide = (selector, hidden) => document.querySelectorAll(selector).forEach((each) => { each.hidden = hidden; });
-  document.title = byId("title").textContent = report.names.filter(Boolean).join(" on ");
+  const [agent, log, track] = report.names;
+  document.title = byId("title").textContent = [agent, track || log].filter(Boolean).join(" on ");
   const generations = [...new Set(drive?.races.flatMap((race) => race.generations))];
   byId("about").textContent = [
     report.planner, `generation ${generations.length ? generations.join(" and ") : report.generation}`,

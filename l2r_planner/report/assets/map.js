@@ -5,6 +5,7 @@ const LAST = drive?.times.length - 1, LASTS = new Set(drive?.lasts), IS_CIRCUIT 
 const APPLIED = drive?.recorded ? "Sent to the car" : "The recorded driver";
 
 const raceAt = (step) => drive.races.findLastIndex(({ first }) => first <= step);
+const momentName = (step) => `${drive.races.length > 1 ? `${drive.races[raceAt(step)].name}, ` : ""}${fixed(drive.times[step], 1)} s`;
 // Only a circuit's corners are the same in every report, so only they have numbers.
 const cornerName = ({ number }) => (IS_CIRCUIT ? `T${number}` : "bend");
 

@@ -33,9 +33,8 @@ function showOrigin() {
 }
 
 function verdictCard({ step, fault, cause, evidence, advice, command }, ...buttons) {
-  const race = drive.races.length > 1 ? `${drive.races[raceAt(step)].name}, ` : "";
   return element("div", "verdict",
-    element("h3", "", `${race}${fixed(drive.times[step], 1)} s, ${fault.replaceAll("_", " ")}: ${cause}`, ...buttons),
+    element("h3", "", `${momentName(step)}, ${fault.replaceAll("_", " ")}: ${cause}`, ...buttons),
     element("ul", "", ...evidence.map((each) => element("li", "", each))),
     element("p", "", element("b", "", "Next: "), advice, " ", ...(command ? [element("code", "", command)] : [])));
 }

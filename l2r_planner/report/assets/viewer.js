@@ -46,8 +46,7 @@ async function show(step) {
   showActions(told);
   showVerdict(step);
   cursors.forEach((cursor) => cursor(step));
-  const race = drive.races.length > 1 ? `${drive.races[raceAt(step)].name}, ` : "";
-  byId("clock").value = `${race}${fixed(drive.times[step], 1)} s, step ${step + 1} of ${drive.times.length}`;
+  byId("clock").value = `${momentName(step)}, step ${step + 1} of ${drive.times.length}`;
 }
 
 function showVerdict(step) {
