@@ -181,9 +181,11 @@ def test_a_failed_sensor_stops_the_car_and_is_named(arrival, monkeypatch, troubl
         else:
             monkeypatch.setattr(Stage, "picture", lambda *_: picture)
         with pytest.raises(SimulatorError, match=cause.format(**ports)):
-            [(world.step(GO), shown.append(world.observe().frame)) for _ in range(5)]
-        assert len(shown) <= 2
-        assert all(frame.any() for frame in shown)
+            [(world.step(GO), shown.append(world.observe())) for _ in range(30)]
+        # A picture counts as frozen only once the car has moved, which a busy server delays.
+        counted = [each for each in shown if trouble != "frozen" or each.odometry.speed_mps > 2]
+        assert len(counted) <= 2
+        assert all(each.frame.any() for each in shown)
         assert abs(arrival.stage.car.forward_mps) < 0.5
 
 

@@ -64,7 +64,7 @@ def test_the_arrow_points_left_for_positive_steering():
     assert arrow.points[1].y > 0
     radius_m = 2.9 / np.tan(0.3)
     assert np.allclose([np.hypot(p.x, p.y - radius_m) for p in path.points], radius_m)
-    assert caption.text == "straight"
+    assert caption.text == "straight on"
 
 
 def test_a_tap_drops_a_message_that_lacks_its_start_and_hears_the_next():

@@ -10,7 +10,7 @@ PYTHON = ROOT / ".venv-jazzy/bin/python"
 FACTS = "import numpy, importlib.util as u; print(numpy.__version__[:4], u.find_spec('torch'))"
 CHOSEN = (
     "not (silent or hung or NaN or frozen or doctor or released or planner or kill or generation"
-    " or odometry or cleared or simulation)"
+    " or odometry or new_press or simulation)"
 )
 
 
