@@ -17,19 +17,22 @@ from l2r_planner.sim.tracks import load_track
 from l2r_planner.store.run import STARTER_PATH, Run, is_run
 
 _PRACTISED = ("generated:201", "generated:202")
-_FIRST_SIGHT, _ATTEMPTS = 300, 12
+_FIRST_SIGHT, _ATTEMPTS, _PRACTICES = 300, 12, 5
 
 
 def practise(out: Path, track: str) -> list[Row]:
-    """Two laps, which leave the circuit in memory."""
+    """Two laps leave the circuit in memory, unless a fault cuts them in two."""
     from l2r_planner.learning.local import local_rig
 
     path = _practised(out, track)
     run = Run.open(path) if is_run(path) else Run.open(STARTER_PATH).copy_to(path)
     with local_rig(run, save_config=False) as rig:
-        rig.run_episode(Plan(phase=Phase.PRACTICE, track=track, seed=0, laps=2))
-        rig.update()
-    return []
+        for seed in range(_PRACTICES):
+            rig.run_episode(Plan(phase=Phase.PRACTICE, track=track, seed=seed, laps=2))
+            rig.update()
+            if run.trained().racing_memory().places:
+                return []
+    raise RunError(f"{_PRACTICES} practices did not leave {track} in memory")
 
 
 def inject(out: Path, cause: str, way: int, trials: int) -> list[Row]:

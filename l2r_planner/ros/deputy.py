@@ -24,6 +24,7 @@ from rclpy.serialization import deserialize_message, serialize_message
 from l2r_planner.ros import names
 from l2r_planner.ros.context import ros_context
 from l2r_planner.ros.environment import DISMISSAL, DISMISSAL_S, LAUNCHER
+from l2r_planner.ros.tap import take
 
 _FAREWELL = 255  # Any other byte of the pulse is for how many ticks the car may be braked.
 _ALONE, _FOUND = b"0", b"1"
@@ -98,6 +99,7 @@ class _Watchdog:
         self._node = node = rclpy.create_node(
             names.DEPUTY_NODE, namespace=namespace, start_parameter_services=False
         )
+        self._gates = node.create_subscription(DiagnosticArray, names.GATE, lambda _: None, 1)
         self._stops, self._brake_ticks = [], 0
         for topic, module, name, *data in told:
             kind = getattr(import_module(module), name)
@@ -127,21 +129,17 @@ class _Watchdog:
 
         A vehicle may not hear a new gate at once, so the two overlap.
         """
-        self._stop()
         launcher, started_s, heard_s = os.environ.get(LAUNCHER), time.monotonic(), math.inf
-        records: list[Any] = []
-        self._node.create_subscription(DiagnosticArray, names.GATE, records.append, 1)
-        while not any(map(_drives, records)):
-            now_s, is_launched = time.monotonic(), launcher and os.path.exists(f"/proc/{launcher}")
-            heard_s = min(heard_s, now_s) if records else heard_s
-            until_s = min(
-                started_s + (_RESTART_S if is_launched else least_s), heard_s + _OVERLAP_S
-            )
-            if now_s > until_s:
-                return
-            rclpy.spin_once(self._node, timeout_sec=0)
-            time.sleep(_TICK_S)
+        take(self._gates)  # The last word of the gate that has ended.
+        while True:
             self._stop()
+            time.sleep(_TICK_S)
+            now_s, record = time.monotonic(), take(self._gates)
+            heard_s = min(heard_s, now_s) if record else heard_s
+            is_launched = launcher and os.path.exists(f"/proc/{launcher}")
+            until_s = started_s + (_RESTART_S if is_launched else least_s)
+            if (record and _drives(record)) or now_s > min(until_s, heard_s + _OVERLAP_S):
+                return
 
     def _stop(self) -> None:
         for publisher, braking, standing in self._stops:
