@@ -24,6 +24,7 @@ from l2r_planner.vehicle.options import NONE, GateOptions, VehicleOptions
 CARS = (
     ("ackermann", "reference", 2.0),
     ("ackermann", "reference", 20.0),
+    ("ackermann", "reference", 150.0),
     ("joy", "reference", 10.0),
     ("joy", "throttle", 2.0),
 )

@@ -28,6 +28,7 @@ PEDAL_LIMIT = 1.25
 """The pedal is held back where the car could be at this many times the cap."""
 _OVERSPEED, _LIMITED, _MOST_SCALE = 1.3, 1.12, 1.8
 _FRESH_S, _STUCK_S, _ROLLING_MPS = 0.45, 1.5, 0.1
+_TRACKABLE_HEIGHTS = 4.0  # Past this step between frames, the ground is easily mismatched.
 _MEDIAN_FRAMES = 1.5  # How far the median of the last three spans between frames lies back.
 
 
@@ -204,7 +205,9 @@ class MotionMonitor:
         """In three frames running. A slow one proves nothing, as on a glossy floor."""
         grounds = self._grounds.since(now_s - _FRESH_S)[:3]
         most_mps = TOLERANCE * max(self._speeds.since(now_s - _FRESH_S - LAG_S)) + MOVING_MPS
-        return len(grounds) == 3 and min(grounds) * (self._height_m or 0.0) > most_mps
+        if len(grounds) < 3 or min(grounds) * self._frame_span_s > _TRACKABLE_HEIGHTS:
+            return False
+        return min(grounds) * (self._height_m or 0.0) > most_mps
 
     def _against_speed(self, now_s: float, odometry_mps: float) -> tuple[bool, bool]:
         """Whether the odometry is too low, and too high, for the speeds that were asked."""

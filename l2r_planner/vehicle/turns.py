@@ -1,6 +1,7 @@
 """Whether the picture turns as the odometry says, and at the same time."""
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from l2r_planner.core.types import Floats
 from l2r_planner.vehicle.gate import Trouble
@@ -9,7 +10,7 @@ from l2r_planner.vehicle.history import History
 _WINDOW_S = np.arange(-2.0, 0.01, 0.1)
 _LAGS_S = np.arange(0.0, 4.01, 0.1)
 _ON_TIME, _LATE = _LAGS_S < 0.45, _LAGS_S > 0.65
-_TURNING_RPS, _OPPOSED, _GAINS = 0.08, -0.8, (0.4, 2.5)
+_TURNING_RPS, _OPPOSED, _GAINS, _SMOOTHING = 0.08, -0.8, (0.4, 2.5), 5
 
 
 def _size(rates_rps: Floats) -> Floats:
@@ -28,7 +29,8 @@ class TurnCheck:
         seen, told = self.picture.at(times_s), self.odometry.at(times_s - _LAGS_S[:, None])
         if not np.isfinite(seen).all() or not np.isfinite(told[_ON_TIME]).all():
             return None
-        told = np.nan_to_num(told)
+        # At speed or in a blur, single frames are misread by far more than any bend.
+        seen, told = median_filter(seen, _SMOOTHING, mode="mirror"), np.nan_to_num(told)
         gains = told @ seen / ((told**2).sum(axis=1) + 1e-12)
         gains = gains.clip(*(_GAINS if self._is_calibrated else (0, None)))
         errors = _size(seen - gains[:, None] * told)
@@ -39,7 +41,9 @@ class TurnCheck:
                 return Trouble("late_frames", f"the picture turns {lag_s:.1f} s after the odometry")
         is_turning = min(_size(seen), _size(told[0])) > _TURNING_RPS
         is_opposed = is_turning and (_likeness(told[_ON_TIME], seen) < _OPPOSED).all()
-        is_off = self._is_calibrated and on_time > _TURNING_RPS + 0.5 * _size(seen)
+        best = errors[_ON_TIME].argmin()
+        is_lasting = np.median(np.abs(seen - gains[best] * told[best])) > _TURNING_RPS
+        is_off = self._is_calibrated and is_lasting and on_time > _TURNING_RPS + 0.5 * _size(seen)
         if not (is_opposed or is_off):
             return None
         steered = np.nan_to_num(self.steering.at(times_s))

@@ -219,6 +219,16 @@ def test_of_three_accounts_of_a_turn_the_odd_one_is_named(picture, odometry, del
     assert (check.trouble(time_s) or [None])[0] == reason
 
 
+@given(st.dictionaries(st.integers(0, 49), st.floats(-1.5, 1.5), max_size=8))
+def test_misread_frames_on_a_straight_accuse_nobody(misread):
+    check = TurnCheck(is_calibrated=True)
+    for frame in range(50):
+        check.steering.add(frame / 10, 0.0)
+        check.odometry.add(frame / 10, 0.002)
+        check.picture.add(frame / 10, misread.get(frame, 0.0))
+        assert check.trouble(frame / 10) is None
+
+
 @settings(max_examples=12)
 @given(st.floats(0.5, 3), st.floats(-0.6, 0.6), st.integers(0, 99))
 def test_the_picture_gives_the_cars_speed_and_turn(speed_mps, steer, seed):
