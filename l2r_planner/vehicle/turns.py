@@ -41,8 +41,7 @@ class TurnCheck:
                 return Trouble("late_frames", f"the picture turns {lag_s:.1f} s after the odometry")
         is_turning = min(_size(seen), _size(told[0])) > _TURNING_RPS
         is_opposed = is_turning and (_likeness(told[_ON_TIME], seen) < _OPPOSED).all()
-        best = errors[_ON_TIME].argmin()
-        is_lasting = np.median(np.abs(seen - gains[best] * told[best])) > _TURNING_RPS
+        is_lasting = np.median(np.abs(seen - told[errors[_ON_TIME].argmin()])) > _TURNING_RPS
         is_off = self._is_calibrated and is_lasting and on_time > _TURNING_RPS + 0.5 * _size(seen)
         if not (is_opposed or is_off):
             return None
