@@ -165,7 +165,8 @@ INJURIES = {
     "NaN command": Injury(_foreign(Joy, names.COMMAND, _no_command), ("not_finite",)),
     "wrong generation": Injury(_foreign(Image, names.LATENT, _latent(0, 7)), ("wrong_generation",)),
     "enable released": Injury(_part("enabled", False), ("not_enabled",), latches=False),
-    "second enable says false": Injury(_second_enable, ("enable_conflict",)),
+    # Where rclpy does not name publishers, the gate can say only that it wants a new press.
+    "second enable says false": Injury(_second_enable, ("enable_conflict", "not_pressed")),
     "takeover": Injury(_part("by_hand", True), ("takeover",)),
     "SIGINT to the gate": _gate_signalled(signal.SIGINT),
     "SIGTERM to the gate": _gate_signalled(signal.SIGTERM),
